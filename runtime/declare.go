@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // IfUndefinedRunKindredGenerateV1 is named by generated code, so that code written for another
@@ -86,7 +85,7 @@ type Watch[P, S client.Object] struct {
 
 // Secondary is a [Watch] of any kind.
 type Secondary[P client.Object] interface {
-	erase(Kind, P) secondary
+	erase(P) secondary
 }
 
 // Scope says whether a kind's objects live in namespaces.
@@ -139,4 +138,10 @@ type Selector struct {
 	Labels map[string]string
 	// Namespace, when empty, takes the relation's default.
 	Namespace string
+}
+
+// Waker lets a Run hook wake primaries. It is safe for concurrent use and never blocks.
+type Waker interface {
+	Wake(key client.ObjectKey)
+	WakeAll()
 }

@@ -1,0 +1,106 @@
+package runtime
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// cacheGrace is how long after a write reads wait for the cache before they go to the server.
+const cacheGrace = 250 * time.Millisecond
+
+// span is the objects that a read covers: one key, or with no name a namespace, or with neither all.
+type span client.ObjectKey
+
+// eachReceipt visits the finished writes in the span. The caller holds mu.
+func (s *store) eachReceipt(in span, visit func(client.ObjectKey, receipt)) {
+	each := func(key client.ObjectKey) {
+		for _, r := range s.ledger.rows[key] {
+			if r.landed() {
+				visit(key, r)
+			}
+		}
+	}
+	if in.Name != "" {
+		each(client.ObjectKey(in))
+		each(client.ObjectKey{Namespace: in.Namespace})
+		return
+	}
+	for key := range s.ledger.rows {
+		if in.Namespace == "" || key.Namespace == in.Namespace {
+			each(key)
+		}
+	}
+}
+
+// catchUp waits briefly for the earlier writes in the span to come back, and returns the keys of
+// those that have not. With relevant, it minds only the objects that pass, before or after the write.
+func (s *store) catchUp(ctx context.Context, in span, relevant func(client.Object) bool) []client.ObjectKey {
+	for start := time.Now(); ; {
+		var behind []client.ObjectKey
+		var deadline time.Time
+		s.mu.Lock()
+		s.eachReceipt(in, func(key client.ObjectKey, r receipt) {
+			out, cached := r.outcome.Load(), s.getLocked(key)
+			if out.at.After(start) || relevant != nil && r.written != nil && !relevant(r.written) && (cached == nil || !relevant(cached)) {
+				return
+			}
+			behind = append(behind, key)
+			if until := out.at.Add(cacheGrace); !out.unknown && until.After(deadline) {
+				deadline = until
+			}
+		})
+		if len(behind) == 0 || !time.Now().Before(deadline) {
+			s.mu.Unlock()
+			return sortedKeys(behind)
+		}
+		if s.arrived == nil {
+			s.arrived = make(chan struct{})
+		}
+		arrived := s.arrived
+		s.mu.Unlock()
+
+		select {
+		case <-arrived:
+		case <-time.After(time.Until(deadline)):
+		case <-ctx.Done():
+			return sortedKeys(behind)
+		}
+	}
+}
+
+// confirm is catchUp for a kind that is not watched. No event says when a write has arrived, so it
+// looks each one up in the cache that the read is about to use, and reports whether all are there.
+func (s *store) confirm(in span, cache view, lookUp func(client.ObjectKey) (client.Object, error)) bool {
+	latest := map[client.ObjectKey]receipt{}
+	s.mu.RLock()
+	s.eachReceipt(in, func(key client.ObjectKey, r receipt) {
+		if latest[key] = r; r.confirmed == cache {
+			delete(latest, key)
+		}
+	})
+	s.mu.RUnlock()
+
+	for key, r := range latest {
+		out := r.outcome.Load()
+		if out.unknown {
+			return false
+		}
+		obj, err := lookUp(key)
+		if client.IgnoreNotFound(err) != nil || err == nil && !out.reachedBy(obj, false) {
+			return false
+		}
+		// Absence confirms a deletion only once the cache has had time to show the creation.
+		if err != nil && (!out.deleted || time.Since(out.at) < cacheGrace) {
+			return false
+		}
+		s.mu.Lock()
+		if i := slices.IndexFunc(s.ledger.rows[key], func(other receipt) bool { return other.write == r.write }); i >= 0 {
+			s.ledger.rows[key][i].confirmed = cache
+		}
+		s.mu.Unlock()
+	}
+	return true
+}

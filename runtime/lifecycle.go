@@ -1,0 +1,120 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// saveTimeout bounds the writes that end a run, which outlive its context.
+const saveTimeout = 10 * time.Second
+
+// lifecycle is what Setup does around the user's Reconcile and Finalize.
+type lifecycle[P client.Object] struct {
+	Controller[P]
+	reconcile, finalize func(*Run, P) (reconcile.Result, error)
+}
+
+func (l *lifecycle[P]) serve(run *Run) (report, error) {
+	latest, err := run.fetch()
+	if err == nil && latest != nil && l.Finalizer != "" {
+		latest, err = run.setFinalizer(run, latest, l.Finalizer, true)
+	}
+	if err != nil || latest == nil {
+		return report{}, err
+	}
+	user, finalizing := l.reconcile, l.Finalizer != "" && latest.GetDeletionTimestamp() != nil
+	if finalizing {
+		if !controllerutil.ContainsFinalizer(latest, l.Finalizer) {
+			return report{}, nil
+		}
+		user = l.finalize
+	}
+
+	obj := copyOf(latest, l.Kind.GVK).(P)
+	run.object = func() (client.Object, error) { return obj, nil }
+	if l.Status != nil {
+		run.draft = &draft{status: l.Status, obj: obj, base: latest, generation: latest.GetGeneration()}
+	}
+	out := run.call(func() (reconcile.Result, error) { return user(run, obj) })
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(run), saveTimeout)
+	defer cancel()
+	if run.draft != nil {
+		if out.finished && l.SetObservedGeneration != nil {
+			l.SetObservedGeneration(obj, run.draft.generation)
+		}
+		latest, err = run.draft.save(ctx, run)
+	}
+	requeues := out.result.RequeueAfter > 0 || out.result.Requeue //nolint:staticcheck // upstream still honours Requeue
+	if err == nil && latest != nil && finalizing && out.finished && !requeues {
+		_, err = run.setFinalizer(ctx, latest, l.Finalizer, false)
+	}
+	return out, err
+}
+
+// fetch returns the primary, which the caller must not change, or nil. One that the cache lacks is
+// never looked for on the server: it may have moved to another replica's shard.
+func (r *Run) fetch() (client.Object, error) {
+	w := r.engine.primary
+	behind := w.catchUp(r, span(r.key), nil)
+	if cached := w.get(r.key); cached == nil || len(behind) == 0 {
+		return cached, nil
+	}
+	return r.fetchLive(r)
+}
+
+func (r *Run) fetchLive(ctx context.Context) (client.Object, error) {
+	obj := r.engine.primary.kind.New()
+	if err := r.engine.live.Get(ctx, r.key, obj); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return obj, nil
+}
+
+// amend tries a conditional write on current, and again on the server's state for as long as it
+// conflicts. It returns nil where the object is gone or has been replaced by another of its name.
+func (r *Run) amend(ctx context.Context, current client.Object, try func(client.Object) (client.Object, error)) (client.Object, error) {
+	for {
+		written, err := try(current)
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			return written, err
+		}
+		fresh, readErr := r.fetchLive(ctx)
+		if readErr != nil || fresh == nil || fresh.GetUID() != current.GetUID() {
+			return nil, readErr
+		}
+		if fresh.GetResourceVersion() == current.GetResourceVersion() {
+			return nil, err
+		}
+		current = fresh
+	}
+}
+
+// setFinalizer never adds one to an object that is being deleted, which the server would refuse.
+func (r *Run) setFinalizer(ctx context.Context, obj client.Object, name string, wanted bool) (client.Object, error) {
+	obj, err := r.amend(ctx, obj, func(current client.Object) (client.Object, error) {
+		if controllerutil.ContainsFinalizer(current, name) == wanted || wanted && current.GetDeletionTimestamp() != nil {
+			return current, nil
+		}
+		finalizers := slices.DeleteFunc(slices.Clone(current.GetFinalizers()), func(other string) bool { return other == name })
+		if wanted {
+			finalizers = append(finalizers, name)
+		}
+		written, patch, err := r.lockedPatch(current, jsonObject{"finalizers": finalizers}, jsonObject{})
+		if err != nil {
+			return nil, err
+		}
+		return written, r.client.Patch(ctx, written, patch)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("updating finalizer %s: %w", name, err)
+	}
+	return obj, nil
+}

@@ -1,0 +1,210 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// maxLiveReads bounds the requests that one handle call has in flight.
+const maxLiveReads = 8
+
+// live reports whether the store cannot say which objects exist.
+func (r reader) live() bool { return !r.watch.mirrored || r.watch.state.Load() == unsynced }
+
+// get returns nil for an object that does not exist.
+func (r reader) get(key client.ObjectKey) (client.Object, error) {
+	w := r.watch
+	current := !r.live() && len(w.catchUp(r.run, span(key), nil)) == 0
+	cached := w.get(key)
+	if cached == nil {
+		if err := w.covers(r.run, key.Namespace); err != nil {
+			return nil, fmt.Errorf("relation %s: %w", r.name, err)
+		}
+	}
+	switch {
+	case !current, w.form == metadataForm && w.state.Load() != absent:
+		return r.getLive(key)
+	case cached == nil:
+		return nil, nil
+	}
+	return copyOf(cached, w.gvk), nil
+}
+
+func (r reader) getLive(key client.ObjectKey) (client.Object, error) {
+	obj := r.kind.New()
+	err := r.engine.live.Get(r.run, key, obj)
+	if apierrors.IsNotFound(err) || r.optional && meta.IsNoMatchError(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("relation %s: %w", r.name, err)
+	}
+	obj.GetObjectKind().SetGroupVersionKind(r.kind.GVK)
+	return obj, nil
+}
+
+// getAll returns the objects that exist.
+func (r reader) getAll(keys []client.ObjectKey, get func(client.ObjectKey) (client.Object, error), parallel bool) ([]client.Object, error) {
+	objects, problems := make([]client.Object, len(keys)), make([]error, len(keys))
+	var group errgroup.Group
+	group.SetLimit(maxLiveReads)
+	for i, key := range keys {
+		if parallel {
+			group.Go(func() error {
+				objects[i], problems[i] = get(key)
+				return problems[i]
+			})
+		} else {
+			objects[i], problems[i] = get(key)
+		}
+	}
+	_ = group.Wait() // problems has every error, not just the first
+	return slices.DeleteFunc(objects, func(obj client.Object) bool { return obj == nil }), errors.Join(problems...)
+}
+
+// query describes the objects of a relation that does not name them.
+type query struct {
+	// within bounds the search: every match is in one of these.
+	within  []*selection
+	matches func(client.Object) bool
+}
+
+func (r reader) query() (query, error) {
+	primary := client.ObjectKeyFromObject(r.primary)
+	if r.shape == Selects {
+		selections, err := r.compile(primary.Namespace, r.selectors(r.primary))
+		return query{selections, func(obj client.Object) bool {
+			return slices.ContainsFunc(selections, func(s *selection) bool { return s.matches(obj) })
+		}}, err
+	}
+
+	all := &selection{selector: labels.Everything()}
+	if r.watch.namespaced.Load() {
+		if all.namespace = r.reach(primary); all.namespace == "" && r.shape != Backref {
+			all.namespace = r.namespace
+		}
+	}
+	if r.shape == WatchesAll {
+		return query{[]*selection{all}, all.matches}, nil
+	}
+	return query{[]*selection{all}, func(obj client.Object) bool {
+		// The children of an earlier primary of this name are not this one's.
+		owned := r.shape != Owns
+		r.eachOwner(obj, func(name string, uid types.UID) { owned = owned || name == primary.Name && uid == r.primary.GetUID() })
+		return owned && slices.Contains(r.link.named(obj), primary)
+	}}, nil
+}
+
+func (r reader) search(q query) ([]client.Object, error) {
+	w, indexed := r.watch, r.shape == Owns || r.shape == Backref
+	var behind []client.ObjectKey
+	for _, s := range q.within {
+		if err := w.covers(r.run, s.namespace); err != nil {
+			return nil, fmt.Errorf("relation %s: %w", r.name, err)
+		}
+		behind = append(behind, w.catchUp(r.run, span{Namespace: s.namespace}, q.matches)...)
+	}
+	behind = sortedKeys(behind)
+	unnamedWrite := slices.ContainsFunc(behind, func(key client.ObjectKey) bool { return key.Name == "" })
+	if r.live() || unnamedWrite || w.form == metadataForm && !indexed && w.state.Load() != absent {
+		return r.searchLive(q)
+	}
+
+	var cached []client.Object
+	visit := func(place *slot) {
+		if q.matches(place.obj) {
+			cached = append(cached, place.obj)
+		}
+	}
+	w.mu.RLock()
+	if indexed {
+		for _, place := range r.byPrimary.get(client.ObjectKeyFromObject(r.primary)) {
+			visit(place)
+		}
+	} else {
+		for _, s := range q.within {
+			w.candidates(s, visit)
+		}
+	}
+	w.mu.RUnlock()
+
+	var objects []client.Object
+	toFetch := slices.Clone(behind)
+	for _, obj := range distinct(cached, len(q.within)) {
+		key := client.ObjectKeyFromObject(obj)
+		if _, stale := slices.BinarySearchFunc(behind, key, compareKeys); stale {
+			continue
+		}
+		if w.form == metadataForm {
+			toFetch = append(toFetch, key)
+		} else {
+			objects = append(objects, copyOf(obj, w.gvk))
+		}
+	}
+	fetched, err := r.getAll(toFetch, r.getLive, true)
+	return append(objects, slices.DeleteFunc(fetched, func(obj client.Object) bool { return !q.matches(obj) })...), err
+}
+
+func (r reader) searchLive(q query) ([]client.Object, error) {
+	var objects []client.Object
+	for _, s := range q.within {
+		list, err := r.newList()
+		if err == nil {
+			err = r.engine.live.List(r.run, list, client.InNamespace(s.namespace), client.MatchingLabelsSelector{Selector: s.selector})
+		}
+		if r.optional && (apierrors.IsNotFound(err) || meta.IsNoMatchError(err)) {
+			return nil, nil
+		}
+		if err == nil {
+			err = meta.EachListItem(list, func(item apiruntime.Object) error {
+				if obj := item.(client.Object); q.matches(obj) {
+					obj.GetObjectKind().SetGroupVersionKind(r.kind.GVK)
+					objects = append(objects, obj)
+				}
+				return nil
+			})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("relation %s: %w", r.name, err)
+		}
+	}
+	return distinct(objects, len(q.within)), nil
+}
+
+func (r reader) newList() (client.ObjectList, error) {
+	gvk := listKind(r.kind.GVK)
+	if formOf(r.kind.New()) == unstructuredForm {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(gvk)
+		return list, nil
+	}
+	list, err := r.engine.client.Scheme().New(gvk)
+	if err != nil {
+		return nil, err
+	}
+	return list.(client.ObjectList), nil
+}
+
+// distinct drops the repeats that several searches can find.
+func distinct(objects []client.Object, searches int) []client.Object {
+	if searches < 2 {
+		return objects
+	}
+	seen := map[client.ObjectKey]bool{}
+	return slices.DeleteFunc(objects, func(obj client.Object) bool {
+		key := client.ObjectKeyFromObject(obj)
+		repeat := seen[key]
+		seen[key] = true
+		return repeat
+	})
+}

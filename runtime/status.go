@@ -1,0 +1,179 @@
+package runtime
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Status gives the runtime a primary's status. See [AutoStatus].
+type Status[P client.Object] interface {
+	statusCodec
+	of(P)
+}
+
+type statusCodec interface {
+	equal(a, b client.Object) bool
+	encode(obj client.Object) (jsonObject, error)
+	decode(obj client.Object, status jsonObject) error
+}
+
+// AutoStatus has the status in the given field saved after each run.
+func AutoStatus[P client.Object, S any](field func(P) *S) Status[P] { return statusField[P, S](field) }
+
+type statusField[P client.Object, S any] func(P) *S
+
+func (statusField[P, S]) of(P) {}
+
+func (field statusField[P, S]) equal(a, b client.Object) bool {
+	return equality.Semantic.DeepEqual(field(a.(P)), field(b.(P)))
+}
+
+func (field statusField[P, S]) encode(obj client.Object) (jsonObject, error) {
+	data, err := json.Marshal(field(obj.(P)))
+	if err != nil {
+		return nil, err
+	}
+	var status jsonObject
+	return status, utiljson.Unmarshal(data, &status)
+}
+
+func (field statusField[P, S]) decode(obj client.Object, status jsonObject) error {
+	data, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	var fresh S
+	if err := utiljson.Unmarshal(data, &fresh); err != nil {
+		return err
+	}
+	*field(obj.(P)) = fresh
+	return nil
+}
+
+// draft is a run's copy of its primary, whose status is saved when the run ends.
+type draft struct {
+	status statusCodec
+	obj    client.Object
+
+	// mu guards the rest, and lets one write of the primary go at a time.
+	mu sync.Mutex
+	// base is the server's state that obj derives from. It is never changed in place.
+	base client.Object
+	// generation is the one that the run was given, or has written since on top of that.
+	generation int64
+}
+
+// reread follows a Get into the run's own copy.
+func (d *draft) reread(obj client.Object) {
+	if d == nil || obj != d.obj {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if obj.GetUID() == d.base.GetUID() {
+		d.base = obj.DeepCopyObject().(client.Object)
+	}
+}
+
+// keep sends a write of the primary, whose response would overwrite the unsaved status.
+func (d *draft) keep(obj client.Object, conditional bool, send func() error) error {
+	if d == nil {
+		return send()
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	// A provable write causes no run, so this one has to answer for the generation it makes.
+	answers := conditional && obj.GetGeneration() == d.generation
+	var base, mine jsonObject
+	var err error
+	if obj == d.obj {
+		if base, mine, err = d.changes(); err != nil {
+			return err
+		}
+	}
+	if err := send(); err != nil {
+		return err
+	}
+	// A no-op or a dry run leaves the version as it was.
+	stored := obj.GetResourceVersion() != d.base.GetResourceVersion() && obj.GetUID() == d.base.GetUID()
+	if answers && stored {
+		d.generation = obj.GetGeneration()
+	}
+	if obj != d.obj {
+		return nil
+	}
+	if stored {
+		d.base = obj.DeepCopyObject().(client.Object)
+	}
+	if equality.Semantic.DeepEqual(base, mine) {
+		return nil
+	}
+	theirs, err := d.status.encode(obj)
+	if err != nil {
+		return err
+	}
+	return d.status.decode(obj, mergeStatus(base, mine, theirs))
+}
+
+// changes returns nil, nil where the status is as it was.
+func (d *draft) changes() (base, mine jsonObject, err error) {
+	if d.status.equal(d.base, d.obj) {
+		return nil, nil, nil
+	}
+	if base, err = d.status.encode(d.base); err != nil {
+		return nil, nil, err
+	}
+	mine, err = d.status.encode(d.obj)
+	return base, mine, err
+}
+
+// save writes what the run changed in the status, and returns the latest state that it knows.
+func (d *draft) save(ctx context.Context, run *Run) (client.Object, error) {
+	d.mu.Lock()
+	base, mine, err := d.changes()
+	latest := d.base
+	d.mu.Unlock()
+	if err != nil || equality.Semantic.DeepEqual(base, mine) {
+		return latest, err
+	}
+	latest, err = run.amend(ctx, latest, func(current client.Object) (client.Object, error) {
+		theirs, err := d.status.encode(current)
+		merged := mergeStatus(base, mine, theirs)
+		if err != nil || equality.Semantic.DeepEqual(merged, theirs) {
+			return current, err
+		}
+		saved, patch, err := run.lockedPatch(current, jsonObject{}, jsonObject{"status": withRemovals(merged, theirs)})
+		if err != nil {
+			return nil, err
+		}
+		return saved, run.client.Status().Patch(ctx, saved, patch)
+	})
+	if apierrors.IsNotFound(err) {
+		err = fmt.Errorf("does the installed CRD have the status subresource? %w", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("saving the status: %w", err)
+	}
+	return latest, nil
+}
+
+// lockedPatch returns a merge patch that applies only to current's version, which also ties it to
+// current's UID, and an object for the response. Unlike an update, a patch keeps the fields that a
+// newer CRD has and this binary does not know.
+func (r *Run) lockedPatch(current client.Object, metadata, body jsonObject) (client.Object, client.Patch, error) {
+	metadata["resourceVersion"] = current.GetResourceVersion()
+	body["metadata"] = metadata
+	data, err := json.Marshal(body)
+	response := r.engine.primary.kind.New()
+	response.SetNamespace(r.key.Namespace)
+	response.SetName(r.key.Name)
+	return response, client.RawPatch(types.MergePatchType, data), err
+}

@@ -1,0 +1,220 @@
+package runtime
+
+import (
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlevent "sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+)
+
+// form is how objects are held. A cache has a separate informer for each.
+type form int
+
+const (
+	typedForm form = iota + 1
+	unstructuredForm
+	metadataForm
+)
+
+func formOf(obj apiruntime.Object) form {
+	switch obj.(type) {
+	case apiruntime.Unstructured:
+		return unstructuredForm
+	case *metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList:
+		return metadataForm
+	}
+	return typedForm
+}
+
+// view identifies an informer within a cache.
+type view struct {
+	gvk  schema.GroupVersionKind
+	form form
+}
+
+// watch is a controller's one handler on an informer, shared by the links that need it.
+type watch struct {
+	store
+	view
+	engine *engine
+	kind   Kind
+	// cache is nil where every link is turned off.
+	cache    cache.Cache
+	links    []*link
+	optional bool
+
+	// scoped is closed when the API server has confirmed the scope, and ready when the controller
+	// need not wait for this watch any longer.
+	scoped, ready chan struct{}
+	state         atomic.Int32
+	// trouble is why the watch is not ready.
+	trouble atomic.Pointer[error]
+	// active is set once links take events. The store's lock guards it.
+	active bool
+}
+
+// The states of a watch. The store is complete when it is synced, and rightly empty when absent.
+const (
+	unsynced int32 = iota
+	absent
+	synced
+)
+
+// event is one informer callback. before is nil for a creation and after for a deletion.
+type event struct {
+	key           client.ObjectKey
+	before, after client.Object
+	initial       bool
+	step          step
+}
+
+func (w *watch) OnAdd(obj any, initial bool) {
+	w.dispatch(&event{after: obj.(client.Object), initial: initial})
+}
+
+func (w *watch) OnUpdate(oldObj, newObj any) {
+	before, after := oldObj.(client.Object), newObj.(client.Object)
+	if before.GetUID() == after.GetUID() {
+		w.dispatch(&event{before: before, after: after})
+		return
+	}
+	// A relist shows a deletion and a creation under one name as an update.
+	w.dispatch(&event{before: before})
+	w.dispatch(&event{after: after})
+}
+
+func (w *watch) OnDelete(obj any) {
+	if tombstone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
+		obj = tombstone.Obj
+	}
+	// An empty tombstone is for an object that the informer never held.
+	if last, ok := obj.(client.Object); ok {
+		w.dispatch(&event{before: last})
+	}
+}
+
+func (w *watch) dispatch(ev *event) {
+	ev.key = client.ObjectKeyFromObject(ev.last())
+	ev.step = step{to: ev.last().GetResourceVersion(), unprovable: ev.after == nil}
+	if ev.before != nil {
+		ev.step.from = ev.before.GetResourceVersion()
+	}
+
+	var previous client.Object
+	w.mu.Lock()
+	if w.mirrored {
+		previous = w.getLocked(ev.key)
+		place := w.put(ev.key, ev.after)
+		for _, l := range w.links {
+			l.indexSecondary(place, previous, ev.after)
+		}
+	}
+	ev.step.receipts = w.observe(ev.key, ev.last(), ev.before == nil, ev.after == nil)
+	active := w.active
+	w.mu.Unlock()
+
+	if w == w.engine.primary {
+		w.engine.receive(ev, previous)
+	}
+	// Before activation every primary still has its first run ahead, and that sees this event.
+	if !active || ev.resync() {
+		return
+	}
+	// The list of a watch that attaches late is news to primaries that have run without it.
+	ev.initial, ev.step.at = false, w.engine.scheduler.tick()
+	for _, l := range w.links {
+		l.receive(ev)
+	}
+}
+
+// activate lets events through to the links. Those that cannot count on the primaries' first runs
+// get the objects that exist.
+func (w *watch) activate() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.active = true
+	for _, l := range w.links {
+		if !l.replays() {
+			continue
+		}
+		for key, place := range w.objects.rows {
+			l.receive(&event{key: key, after: place.obj, initial: true, step: step{at: w.engine.scheduler.tick()}})
+		}
+	}
+}
+
+func (w *watch) newObject() client.Object {
+	if w.form == metadataForm {
+		return newMetadata(w.gvk)
+	}
+	return w.kind.New()
+}
+
+func newMetadata(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadata {
+	obj := &metav1.PartialObjectMetadata{}
+	obj.SetGroupVersionKind(gvk)
+	return obj
+}
+
+// metadataOf shares the object's maps and slices.
+func metadataOf(obj client.Object, gvk schema.GroupVersionKind) *metav1.PartialObjectMetadata {
+	partial := newMetadata(gvk)
+	partial.ObjectMeta = meta.AsPartialObjectMetadata(obj).ObjectMeta
+	return partial
+}
+
+// copyOf returns a deep copy with the true GVK set.
+func copyOf(obj client.Object, gvk schema.GroupVersionKind) client.Object {
+	clone := obj.DeepCopyObject().(client.Object)
+	clone.GetObjectKind().SetGroupVersionKind(gvk)
+	return clone
+}
+
+func (ev *event) last() client.Object {
+	if ev.after == nil {
+		return ev.before
+	}
+	return ev.after
+}
+
+func (ev *event) update() bool { return ev.before != nil && ev.after != nil }
+
+func (ev *event) resync() bool { return ev.update() && ev.step.from == ev.step.to }
+
+// counts applies on=. Creation, deletion and the start of deletion always count.
+func (ev *event) counts(on func(before, after client.Object) bool) bool {
+	return on == nil || !ev.update() || ev.startsDeletion() || on(ev.before, ev.after)
+}
+
+func (ev *event) startsDeletion() bool {
+	return ev.before.GetDeletionTimestamp() == nil && ev.after.GetDeletionTimestamp() != nil
+}
+
+// passes applies the user's predicates. One that panics has not said no.
+func (ev *event) passes(predicates []predicate.Predicate, guard guard) bool {
+	for _, p := range predicates {
+		pass := true
+		guard.call("Predicate", ev.key, func() error {
+			switch {
+			case ev.before == nil:
+				pass = p.Create(ctrlevent.CreateEvent{Object: ev.after, IsInInitialList: ev.initial})
+			case ev.after == nil:
+				pass = p.Delete(ctrlevent.DeleteEvent{Object: ev.before})
+			default:
+				pass = p.Update(ctrlevent.UpdateEvent{ObjectOld: ev.before, ObjectNew: ev.after})
+			}
+			return nil
+		})
+		if !pass {
+			return false
+		}
+	}
+	return true
+}
