@@ -42,7 +42,7 @@ func (s watches) Start(ctx context.Context, _ workqueue.TypedRateLimitingInterfa
 			s.background.Go(func() { w.follow(ctx) })
 		}
 	}
-	s.background.Go(func() { s.expireWrites(ctx) })
+	s.background.Go(func() { s.keepHouse(ctx) })
 	return nil
 }
 

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -24,11 +26,15 @@ func (c *runClient) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 		return err
 	}
 	var from client.Reader = c.Client
-	if !c.cacheServes(ctx, cache, span(key)) {
+	live := !c.cacheServes(ctx, cache, span(key))
+	if live {
 		from = c.run.engine.live
 	}
 	if err := from.Get(ctx, key, obj, opts...); err != nil {
 		return finalIfUncovered(err)
+	}
+	if live || cache.form == unstructuredForm {
+		c.run.saw(c.run.engine.byKind[cache.gvk.GroupKind()], obj)
 	}
 	c.run.draft.reread(obj)
 	return nil
@@ -43,6 +49,9 @@ func (c *runClient) List(ctx context.Context, list client.ObjectList, opts ...cl
 	options, e := (&client.ListOptions{}).ApplyOptions(opts), c.run.engine
 	if !c.cacheServes(ctx, cache, span{Namespace: options.Namespace}) {
 		err := e.live.List(ctx, list, opts...)
+		if err == nil {
+			return c.sawList(e.byKind[cache.gvk.GroupKind()], list, options)
+		}
 		if options.FieldSelector == nil || !apierrors.IsBadRequest(err) || cache.form != metadataForm && e.onlyMetadata(cache.gvk) {
 			return err
 		}
@@ -53,6 +62,24 @@ func (c *runClient) List(ctx context.Context, list client.ObjectList, opts ...cl
 		}
 	}
 	return finalIfUncovered(c.Client.List(ctx, list, opts...))
+}
+
+func (c *runClient) sawList(watches []*watch, list client.ObjectList, options *client.ListOptions) error {
+	var objects []client.Object
+	err := meta.EachListItem(list, func(item apiruntime.Object) error {
+		objects = append(objects, item.(client.Object))
+		return nil
+	})
+	asked := &selection{namespace: options.Namespace, selector: labels.Everything()}
+	if options.LabelSelector != nil {
+		asked.selector = options.LabelSelector
+	}
+	// Only a whole list by labels alone says anything of the objects that it lacks.
+	whole := options.FieldSelector == nil && options.Limit == 0 && options.Continue == ""
+	for _, w := range watches {
+		c.run.sawList(w, []*selection{asked}, func(obj client.Object) bool { return whole && asked.matches(obj) }, objects)
+	}
+	return err
 }
 
 func (c *runClient) viewOf(obj apiruntime.Object) (view, error) {

@@ -197,8 +197,9 @@ func (e *engine) onlyMetadata(gvk schema.GroupVersionKind) bool {
 	return len(watches) > 0 && !slices.ContainsFunc(watches, func(w *watch) bool { return w.form != metadataForm })
 }
 
-func (e *engine) expireWrites(ctx context.Context) {
-	for ticks := time.Tick(time.Minute); ; {
+// keepHouse follows up on what the watches have not shown.
+func (e *engine) keepHouse(ctx context.Context) {
+	for ticks := time.Tick(auditInterval); ; {
 		select {
 		case <-ticks:
 		case <-ctx.Done():
@@ -206,6 +207,7 @@ func (e *engine) expireWrites(ctx context.Context) {
 		}
 		for _, w := range e.watches {
 			w.expire()
+			w.audit(ctx)
 		}
 		e.mu.Lock()
 		for _, s := range e.unwatched {

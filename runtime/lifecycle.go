@@ -75,6 +75,7 @@ func (r *Run) fetchLive(ctx context.Context) (client.Object, error) {
 	if err := r.engine.live.Get(ctx, r.key, obj); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
+	r.saw([]*watch{r.engine.primary}, obj)
 	return obj, nil
 }
 

@@ -59,7 +59,7 @@ func (l *link) replays() bool {
 // receive is the informer's callback, and only enqueues.
 func (l *link) receive(ev *event) {
 	l.counters.received.Inc()
-	counts := ev.counts(l.on)
+	counts := ev.counts(l.on) || l.shape == Owns && l.reowned(ev.before, ev.after)
 	if !l.admits(ev.key) || !counts && l.sameRelatives(ev.before, ev.after) || !ev.passes(l.predicates, l.guard) {
 		l.counters.filtered.Inc()
 		return

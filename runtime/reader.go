@@ -50,6 +50,7 @@ func (r reader) getLive(key client.ObjectKey) (client.Object, error) {
 		return nil, fmt.Errorf("relation %s: %w", r.name, err)
 	}
 	obj.GetObjectKind().SetGroupVersionKind(r.kind.GVK)
+	r.run.saw([]*watch{r.watch}, obj)
 	return obj, nil
 }
 
@@ -178,6 +179,7 @@ func (r reader) searchLive(q query) ([]client.Object, error) {
 			return nil, fmt.Errorf("relation %s: %w", r.name, err)
 		}
 	}
+	r.run.sawList(r.watch, q.within, q.matches, objects)
 	return distinct(objects, len(q.within)), nil
 }
 

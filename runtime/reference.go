@@ -138,6 +138,14 @@ func (l *link) eachOwner(obj client.Object, visit func(name string, uid types.UI
 	}
 }
 
+// reowned reports whether an object has passed from a primary to its successor of the same name.
+func (l *link) reowned(before, after client.Object) (passed bool) {
+	l.eachOwner(before, func(oldName string, oldUID types.UID) {
+		l.eachOwner(after, func(name string, uid types.UID) { passed = passed || name == oldName && uid != oldUID })
+	})
+	return passed
+}
+
 // admits applies the Namespace option to the shapes whose markers have no namespace.
 func (l *link) admits(secondary client.ObjectKey) bool {
 	return l.shape == Refers || l.shape == Selects || l.shape == Backref ||

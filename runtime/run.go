@@ -17,10 +17,11 @@ type Run struct {
 	// Primary signals changes to the primary's generation, labels or annotations, and its deletion.
 	Primary Signal
 
-	engine *engine
-	key    client.ObjectKey
-	causes causes
-	client client.Client
+	engine     *engine
+	key        client.ObjectKey
+	causes     causes
+	dequeuedAt uint64
+	client     client.Client
 	// object returns the primary that handles start from.
 	object func() (client.Object, error)
 	// draft is nil unless the run's status is saved for it.

@@ -256,6 +256,7 @@ func (s *scheduler) arm(run *Run, handedOutAt int) (priority int, ok bool) {
 	}
 	run.causes, priority = e.causes, e.priority
 	e.run, e.dequeuedAt = run, s.tick()
+	run.dequeuedAt = e.dequeuedAt
 	s.settle(e)
 	if promoted := s.starving.next(priority, s.now()); promoted != nil {
 		s.submit(priorityqueue.AddOpts{Priority: &handedOutAt}, reconcile.Request{NamespacedName: promoted.key})

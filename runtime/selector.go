@@ -210,6 +210,10 @@ func (x *labelIndex) update(place *slot, before, after client.Object) {
 // The caller holds mu.
 func (s *store) candidates(of *selection, visit func(*slot)) {
 	x := s.labels
+	if x == nil || !x.keepLabels {
+		s.each(of.namespace, visit)
+		return
+	}
 	place, size := of.rarest(func(t term) int {
 		switch values := x.byLabel.rows[t.key]; {
 		case values == nil:

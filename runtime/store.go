@@ -23,14 +23,19 @@ type store struct {
 	// objects points into the informer's cache. They are never changed.
 	objects table[client.ObjectKey, *slot]
 	// labels is nil unless a relation lists by label or by namespace.
-	labels *labelIndex
-	ledger table[client.ObjectKey, []receipt]
+	labels    *labelIndex
+	ledger    table[client.ObjectKey, []receipt]
+	sightings table[client.ObjectKey, []sighting]
 	// arrived, if somebody waits, is closed when a write leaves the ledger.
 	arrived chan struct{}
 }
 
 // slot gives an object one identity in the indexes, whatever its version.
-type slot struct{ obj client.Object }
+type slot struct {
+	obj client.Object
+	// previous is the version before obj's.
+	previous string
+}
 
 func (s *store) normalize(key client.ObjectKey) client.ObjectKey {
 	if !s.namespaced.Load() {
@@ -62,6 +67,9 @@ func (s *store) put(key client.ObjectKey, obj client.Object) *slot {
 	}
 	if s.labels != nil {
 		s.labels.update(place, place.obj, obj)
+	}
+	if place.obj != nil {
+		place.previous = place.obj.GetResourceVersion()
 	}
 	if place.obj = obj; obj == nil {
 		s.objects.remove(key)

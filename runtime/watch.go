@@ -117,8 +117,10 @@ func (w *watch) dispatch(ev *event) {
 		}
 	}
 	ev.step.receipts = w.observe(ev.key, ev.last(), ev.before == nil, ev.after == nil)
-	active := w.active
+	missed, active := w.resolve(ev.key, ev.step.to), w.active
 	w.mu.Unlock()
+	// Last, so that the run this causes also serves the event itself.
+	defer w.wakeSighters(missed)
 
 	if w == w.engine.primary {
 		w.engine.receive(ev, previous)

@@ -209,6 +209,9 @@ func (c *runClient) record(w *write, gvk schema.GroupVersionKind, req request) (
 		for _, s := range stores {
 			s.finish(key, client.ObjectKeyFromObject(req.obj), receipt{write: w, written: s.snapshot(req.obj, gvk, out)})
 		}
+		if out.version != "" {
+			c.run.saw(e.byKind[gvk.GroupKind()], req.obj)
+		}
 		e.scheduler.resume(w)
 	}()
 	err = req.send()
