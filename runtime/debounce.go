@@ -27,20 +27,20 @@ type pacing struct {
 type held struct {
 	timer *time.Timer
 	holds []hold
+	// notifies is what a run in progress is to hear of: the first cause for each relation and kind.
+	notifies causes
 }
 
-// hold is the burst of one relation and kind.
+// hold is one burst across the relations that share a pacing.
 type hold struct {
-	pace       *pacing
+	pace       pacing
 	due, limit time.Duration
-	// notifies is the first cause that a run in progress is to hear of.
-	notifies *Cause
 }
 
 // hold reports whether the wake-up is held back. Nothing is where a run is queued anyway.
 func (s *scheduler) hold(e *entry, w *wakeup, notifies bool, now time.Duration) bool {
 	pace := w.pace
-	if pace == nil || e.queued {
+	if e.queued {
 		return false
 	}
 	due, limit := now+pace.quiet, now+maxQuietSpells*pace.quiet
@@ -65,8 +65,8 @@ func (s *scheduler) hold(e *entry, w *wakeup, notifies bool, now time.Duration) 
 	}
 	burst := &h.holds[i]
 	burst.due = min(due, burst.limit)
-	if notifies && burst.notifies == nil {
-		burst.notifies = w.cause
+	if notifies && !h.notifies.hasTopicOf(w.cause) {
+		h.notifies = append(h.notifies, w.cause)
 	}
 	h.timer.Reset(h.due() - now)
 	return true
@@ -102,8 +102,10 @@ func (s *scheduler) release(e *entry, now time.Duration) {
 	}
 	for _, burst := range h.holds {
 		e.windowEnd = max(e.windowEnd, now+burst.pace.window)
-		if e.run != nil && burst.notifies != nil {
-			e.run.notify(burst.notifies)
+	}
+	if e.run != nil {
+		for _, cause := range h.notifies {
+			e.run.notify(cause)
 		}
 	}
 }

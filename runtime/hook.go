@@ -72,7 +72,7 @@ func (x *external) wake(keys ...client.ObjectKey) {
 	s.wake(&wakeup{
 		cause:     &Cause{Relation: x.name, Type: Generic},
 		steps:     []step{{at: s.tick()}},
-		pace:      &x.pace,
+		pace:      x.pace,
 		strangers: true,
 	}, keys...)
 }

@@ -81,7 +81,7 @@ func (s *step) authorship(primary client.ObjectKey) (own, returned bool, inFligh
 			continue
 		}
 		returned = returned || out.version == s.to
-		if r.conditional && r.precondition == version {
+		if r.conditional && (r.precondition == version || r.precondition == s.from) {
 			version = out.version
 			own = own || version == s.to
 		}

@@ -129,13 +129,13 @@ func (l *link) wakeup(key client.ObjectKey, d *delta) *wakeup {
 	w := &wakeup{
 		cause:      &Cause{Relation: l.name, GVK: l.kind.GVK, Key: key, Type: d.changeType(), ResourceVersion: d.last.GetResourceVersion()},
 		steps:      d.steps,
-		pace:       &l.pace,
+		pace:       l.pace,
 		insistent:  l.mapHook != nil || l.filter != nil,
 		strangers:  l.engine.adopted || l.shape == Watches,
 		suppressed: l.counters.suppressed,
 	}
 	if d.initial {
-		w.pace, w.priority, w.insistent = nil, handler.LowPriority, false
+		w.pace, w.priority, w.insistent = pacing{}, handler.LowPriority, false
 	}
 	return w
 }

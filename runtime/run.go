@@ -48,6 +48,10 @@ func (t topic) matches(cause *Cause) bool {
 	return (t.relation == "" || t.relation == cause.Relation) && (t.kind.Empty() || t.kind == cause.GVK)
 }
 
+func (list causes) hasTopicOf(cause *Cause) bool {
+	return slices.ContainsFunc(list, topic{cause.Relation, cause.GVK}.matches)
+}
+
 // wait is a context from UntilEnqueued that has not ended yet.
 type wait struct {
 	topics []topic
@@ -176,7 +180,7 @@ func (r *Run) record(cause *Cause) {
 func (r *Run) notify(cause *Cause) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if slices.ContainsFunc(r.fired, topic{cause.Relation, cause.GVK}.matches) {
+	if r.fired.hasTopicOf(cause) {
 		return
 	}
 	r.fired = append(r.fired, cause)

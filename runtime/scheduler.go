@@ -53,8 +53,8 @@ type entry struct {
 type wakeup struct {
 	cause *Cause
 	steps []step
-	// pace is nil for a wake-up that is never delayed.
-	pace     *pacing
+	// pace is zero for a wake-up that is never delayed.
+	pace     pacing
 	priority int
 	// silent wake-ups do not notify.
 	silent bool

@@ -1,0 +1,150 @@
+package runtime_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	kindred "github.com/kindred-gen/kindred/runtime"
+)
+
+// slowMap maps a ConfigMap to the app in its label, and takes a second for each.
+func slowMap(calls *int) kindred.Controller[*App] {
+	return kindred.Controller[*App]{Relations: []kindred.Relation[*App]{refTo("One", configMapWatch{}), {
+		Name: "Mapped", Shape: kindred.Watches,
+		Kinds: []kindred.Secondary[*App]{configMapWatch{
+			Kind: configMapKind,
+			Map: func(_ context.Context, c *configMap) ([]client.ObjectKey, error) {
+				*calls++
+				<-time.After(time.Second)
+				return keyIn(c, c.Labels["app"]), nil
+			},
+			Filter: func(*App, kindred.Change[*configMap]) bool { return false },
+		}},
+	}}}
+}
+
+func (m *modelManager) label(name, app string) {
+	put(m.server, configMapKind, "a", name, func(c *configMap) { c.Labels = map[string]string{"app": app} })
+	synctest.Wait()
+}
+
+func (m *modelManager) woken() []string {
+	names := map[string]bool{}
+	for _, run := range m.take() {
+		names[run.Key.String()] = true
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+func TestCoalescingForgetsNobody(t *testing.T) {
+	many := slices.Concat([]string{"p", "q"}, slices.Repeat([]string{"u", "v"}, 500))
+	for name, c := range map[string]struct {
+		labels, want []string
+		maxCalls     int
+	}{
+		"each state is mapped":       {[]string{"p", "q", "r"}, []string{"a/p", "a/q", "a/r"}, 5},
+		"there and back is a change": {[]string{"p", "q", "p"}, []string{"a/p", "a/q"}, 5},
+		"past the cap all in scope":  {many, []string{"a/p", "a/q", "a/r", "a/x"}, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			calls := 0
+			bubble(t, slowMap(&calls), doNothing, func(t *testing.T, m *modelManager) {
+				for _, app := range []string{"p", "q", "r"} {
+					m.editApp(app)
+				}
+				put(m.server, appKind, "other-tenant", "p", func(*App) {})
+				m.label("keeps-the-worker-busy", "")
+				m.take()
+				for _, app := range c.labels {
+					m.label("moving", app)
+				}
+				m.remove(configMapKind, "a", "moving")
+				pass(time.Hour)
+				if got := m.woken(); !slices.Equal(got, c.want) || calls > c.maxCalls {
+					t.Errorf("woke %v with %d calls of Map, want %v with at most %d", got, calls, c.want, c.maxCalls)
+				}
+			})
+		})
+	}
+}
+
+func TestSlowHookDelaysOnlyItsRelation(t *testing.T) {
+	bubble(t, slowMap(new(0)), doNothing, func(t *testing.T, m *modelManager) {
+		m.label("slow", "x")
+		m.burst(1, time.Hour, "One")
+		wantRunsAt(t, m, 0)
+	})
+}
+
+func TestFailingHandleBacksOffAndWakesOnce(t *testing.T) {
+	var tries []time.Time
+	failing := configMapWatch{Handle: func(context.Context, kindred.Change[*configMap]) error {
+		if tries = append(tries, time.Now()); len(tries) < 4 {
+			return errors.New("not yet")
+		}
+		return nil
+	}}
+	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{refTo("One", failing)}}, doNothing, func(t *testing.T, m *modelManager) {
+		m.burst(2, time.Hour, "unrelated", "One")
+		wantRunsAt(t, m, time.Hour)
+		if len(tries) != 4 || tries[3].Sub(tries[0]) != 35*ms {
+			t.Errorf("Handle was called at %v, want four calls over 35ms", tries)
+		}
+	})
+}
+
+func TestChildThatComesAndGoesWhileTheWatchIsCutIsNoticed(t *testing.T) {
+	bubble(t, plain, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Spec.Edit == 1 {
+			return reconcile.Result{}, nil
+		}
+		child := &configMap{}
+		child.Namespace, child.Name = "a", "One"
+		return reconcile.Result{}, run.Client().Create(run, child)
+	}, func(t *testing.T, m *modelManager) {
+		m.cutWatch("ConfigMap")
+		m.editApp("x")
+		pass(time.Second)
+		m.remove(configMapKind, "a", "One")
+		m.relist("ConfigMap")
+		pass(time.Hour)
+		wantRunsAt(t, m, 0, 10*time.Second)
+	})
+}
+
+func TestStandbyKeepsNothingOfWhatIsGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, calls := newManager(weather{}), 0
+		defer m.stop()
+		c := slowMap(&calls)
+		c.Name, c.Kind = "app", appKind
+		runs := 0
+		must(0, kindred.Adopt(m, c, reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) {
+			runs++
+			return reconcile.Result{}, nil
+		})))
+		m.standBy()
+		for i := range 100 {
+			name := strconv.Itoa(i)
+			m.editApp(name)
+			m.label(name, name)
+			m.remove(appKind, "a", name)
+			m.remove(configMapKind, "a", name)
+		}
+		m.editApp("stays")
+		synctest.Wait()
+		m.lead()
+		if pass(time.Hour); runs != 1 || calls != 0 {
+			t.Errorf("%d runs and %d calls of Map after the election, want 1 and 0", runs, calls)
+		}
+	})
+}
