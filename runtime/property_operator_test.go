@@ -49,9 +49,9 @@ type habits struct {
 type operator struct {
 	habits
 	*modelManager
-	calm     atomic.Bool
-	external atomic.Int64
-	waker    atomic.Pointer[kindred.Waker]
+	calm                 atomic.Bool
+	external, intrusions atomic.Int64
+	waker                atomic.Pointer[kindred.Waker]
 
 	notes     sync.Mutex
 	faults    []string
@@ -301,6 +301,15 @@ func (o *operator) look(run *kindred.Run, app *App, floors map[client.ObjectKey]
 	return seen, children, nil
 }
 
+// intrude is another writer who has a few changes to make, and picks the worst moments.
+func (o *operator) intrude(c *configMap) {
+	if o.chance(0.3) && o.intrusions.Add(-1) >= 0 {
+		put(o.server, configMapKind, c.Namespace, c.Name, func(c *configMap) {
+			c.Annotations = setEntry(c.Annotations, "value", "after "+c.ResourceVersion)
+		})
+	}
+}
+
 // write makes a child, and stamps what the run has seen. It never reads again afterwards, so a
 // change that suppression hid would stay unseen.
 func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen sight) error {
@@ -311,9 +320,12 @@ func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen 
 	for _, c := range objects {
 		var err error
 		stamp := strconv.Itoa(app.Spec.Edit)
+		o.intrude(c)
 		if o.Writes == "patch" {
 			err = run.Client().Patch(run, c, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{%q:%q}}`, app.Name, stamp)))
-		} else if c.Data[app.Name] != stamp {
+		} else if c.Data[app.Name] == stamp {
+			continue
+		} else {
 			c.Data = maps.Clone(c.Data)
 			if c.Data == nil {
 				c.Data = map[string]string{}
@@ -325,6 +337,7 @@ func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen 
 			return err
 		}
 		remember(c)
+		o.intrude(c)
 	}
 
 	child := &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: "of-" + app.Name}}

@@ -192,6 +192,9 @@ func (o *operator) check(t *rapid.T) {
 	for _, fault := range o.faults {
 		t.Error(fault)
 	}
+	if secrets := o.informerFor("Secret"); secrets != nil && !secrets.metadata {
+		t.Error("a metadata-only relation started a full informer")
+	}
 	for key, obj := range o.all("App") {
 		app := obj.(*App)
 		if want := o.expected(app); !maps.Equal(o.sights[key], want) {
@@ -246,11 +249,13 @@ func TestNoChangeIsEverLost(t *testing.T) {
 			o.lead()
 			// Later changes heal a loss, so look often.
 			for range 8 {
+				o.intrusions.Store(1)
 				some(1, 6)
 				o.settle(t)
 				o.check(t)
 			}
 
+			o.intrusions.Store(0)
 			for key := range o.all("App") {
 				o.remove(appKind, key.Namespace, key.Name)
 			}
