@@ -1,0 +1,111 @@
+// Package generator turns marker comments into controller packages, in three stages: it loads the
+// source that the markers need, resolves them into a plain model, and writes what templates print.
+package generator
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+
+	"golang.org/x/mod/modfile"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/kindred-gen/kindred/generator/internal/resolve"
+	"github.com/kindred-gen/kindred/generator/internal/source"
+	"github.com/kindred-gen/kindred/generator/model"
+)
+
+// DefaultOutput is where generated packages go, below the root of the module that kindred runs in.
+const DefaultOutput = "internal/generated"
+
+// OutputFile is the name of the one file in each generated package.
+const OutputFile = source.OutputFile
+
+// Options says what to load and where the output belongs.
+type Options struct {
+	// Dir is where patterns and relative paths start. Default: the working directory.
+	Dir string
+	// Patterns name the packages to search for markers. Default: ./...
+	Patterns []string
+	// Output is the folder that holds the generated packages. Default: [DefaultOutput].
+	Output string
+	// HeaderFile holds comments, such as a licence, to put at the top of each file.
+	HeaderFile string
+}
+
+// Load resolves the markers into the model, and writes nothing. Faults in the source come back
+// as one error, in which each reads file:line:col: message.
+func Load(opts Options) (*model.Project, error) {
+	opts, err := opts.complete()
+	if err != nil {
+		return nil, err
+	}
+	roots, err := source.Find(opts.Dir, opts.Patterns)
+	if err != nil {
+		return nil, err
+	}
+	return load(opts, roots)
+}
+
+func load(opts Options, roots []*packages.Package) (*model.Project, error) {
+	loader := source.New(opts.Dir, roots)
+	loader.Importer = importPath(opts.Output)
+	project := &model.Project{Controllers: resolve.Controllers(loader)}
+	for _, pkg := range loader.Roots {
+		project.Packages = append(project.Packages, pkg.Path)
+	}
+	if err := loader.Errors.Err(opts.Dir); err != nil {
+		return nil, err
+	}
+	return project, nil
+}
+
+// complete fills in the defaults and makes the paths absolute.
+func (o Options) complete() (Options, error) {
+	var err error
+	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+		return o, err
+	}
+	if len(o.Patterns) == 0 {
+		o.Patterns = []string{"./..."}
+	}
+	if o.Output == "" {
+		root, _ := findModule(o.Dir)
+		if root == "" {
+			return o, fmt.Errorf("%s is in no Go module: run kindred in the module that holds the reconcilers, or set --output", o.Dir)
+		}
+		o.Output = filepath.Join(root, DefaultOutput)
+	}
+	o.Output = o.absolute(o.Output)
+	return o, nil
+}
+
+func (o Options) absolute(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(o.Dir, name)
+}
+
+// findModule returns the root folder and the path of the module that dir is in, or empty strings.
+func findModule(dir string) (root, modulePath string) {
+	for ; ; dir = filepath.Dir(dir) {
+		if text, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, modfile.ModulePath(text)
+		}
+		if dir == filepath.Dir(dir) {
+			return "", ""
+		}
+	}
+}
+
+// importPath returns the import path that a package in dir has, or "" outside any module.
+func importPath(dir string) string {
+	root, modulePath := findModule(dir)
+	below, err := filepath.Rel(root, dir)
+	if err != nil {
+		return ""
+	}
+	return path.Join(modulePath, filepath.ToSlash(below))
+}

@@ -1,0 +1,180 @@
+// Package kinds resolves the ways in which a marker can name a kind.
+package kinds
+
+import (
+	"cmp"
+	"go/token"
+	"slices"
+	"strings"
+
+	"github.com/kindred-gen/kindred/generator/internal/source"
+	"github.com/kindred-gen/kindred/generator/model"
+	"github.com/kindred-gen/kindred/markers"
+)
+
+// Kind is a kind and what only the generator needs to know of it.
+type Kind struct {
+	*model.Kind
+	StatusSubresource bool
+}
+
+// Resolver finds kinds.
+type Resolver struct {
+	loader        *source.Loader
+	declared      map[*source.Decl]*Kind
+	groupVersions map[*source.Package]groupVersion
+}
+
+// NewResolver returns a resolver that reads Go types through loader.
+func NewResolver(loader *source.Loader) *Resolver {
+	return &Resolver{loader: loader, declared: map[*source.Decl]*Kind{}, groupVersions: map[*source.Package]groupVersion{}}
+}
+
+// SplitGoType splits a name such as example.com/api/v1.Repo.
+func SplitGoType(text string) (pkg, name string, ok bool) {
+	dot := strings.LastIndexByte(text, '.')
+	if dot <= strings.LastIndexByte(text, '/') {
+		return "", "", false
+	}
+	return text[:dot], text[dot+1:], true
+}
+
+// Resolve finds the kind that text names in a marker of file. A kind's bare name is also looked
+// for beside the primary, where one is given. resource is the marker's resource=.
+func (r *Resolver) Resolve(text, resource string, file *source.File, primary *Kind) (*Kind, *markers.Error) {
+	near := []*source.Package{file.Package}
+	if primary != nil && primary.Type.Package != file.Package.Path && !source.IsKubernetes(primary.Type.Package) {
+		if pkg, err := r.loader.Package(primary.Type.Package); err == nil {
+			near = append(near, pkg)
+		}
+	}
+	if pkg, name, ok := SplitGoType(text); ok {
+		if !strings.Contains(pkg, "/") {
+			imported, _ := file.Import(pkg)
+			pkg = cmp.Or(imported, pkg)
+		}
+		return r.goType(pkg, name)
+	}
+	switch parts := strings.Split(text, "/"); {
+	case len(parts) == 1:
+		return r.bare(text, near)
+	case len(parts) == 2 && !strings.HasPrefix(text, "v1/"), len(parts) > 3:
+		return nil, fault("write Kind, group/version/Kind, v1/Kind for the core group, or import/path.Type", "cannot read the kind %s", text)
+	case len(parts) == 2 || parts[0] == "core" || parts[0] == "":
+		return r.qualified(&model.Kind{Version: parts[len(parts)-2], Name: parts[len(parts)-1], Resource: resource}, near)
+	default:
+		return r.qualified(&model.Kind{Group: parts[0], Version: parts[1], Name: parts[2], Resource: resource}, near)
+	}
+}
+
+func (r *Resolver) goType(path, name string) (*Kind, *markers.Error) {
+	if kind := builtin(func(k *Kind) bool { return k.Type.Package == path && k.Name == name }); kind != nil {
+		return kind, nil
+	}
+	pkg, err := r.loader.Package(path)
+	if err != nil {
+		return nil, fault("add its module with go get, or write group/version/Kind to read the kind as unstructured", "%v", err)
+	}
+	decl, err := pkg.Lookup(name)
+	if err != nil {
+		return nil, fault(markers.Suggest(name, kindNames(pkg), "its kinds are"), "%v", err)
+	}
+	if source.IsKubernetes(path) {
+		return nil, fault("name a kind that the API server stores", "%s.%s is not a kind that can be watched", path, name)
+	}
+	return r.Declared(decl)
+}
+
+func nearby(name string, near []*source.Package) *source.Decl {
+	for _, pkg := range near {
+		if decl := pkg.Declared(name); decl != nil && IsKind(decl) {
+			return decl
+		}
+	}
+	return nil
+}
+
+func (r *Resolver) bare(name string, near []*source.Package) (*Kind, *markers.Error) {
+	found := slices.Clone(builtinsNamed(name))
+	if decl := nearby(name, near); decl != nil {
+		kind, err := r.Declared(decl)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(found, kind) {
+			found = append(found, kind)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, fault(r.suggest(name, near), "unknown kind %s", name)
+	case 1:
+		return found[0], nil
+	}
+	var spellings []string
+	for _, kind := range found {
+		spellings = append(spellings, kind.String())
+	}
+	return nil, fault("write "+strings.Join(spellings, " or "), "kind %s is ambiguous", name)
+}
+
+func (r *Resolver) suggest(name string, near []*source.Package) string {
+	for _, pkg := range r.loader.Roots {
+		if token.IsExported(name) && nearby(name, []*source.Package{pkg}) != nil {
+			return "name a kind of another package by its Go type: " + pkg.Path + "." + name
+		}
+	}
+	var known []string
+	for _, pkg := range near {
+		known = append(known, kindNames(pkg)...)
+	}
+	for _, kind := range builtins() {
+		known = append(known, kind.Name)
+	}
+	if closest := markers.Closest(name, known); closest != "" {
+		return "did you mean " + closest + "?"
+	}
+	return "name a kind of another package as import/path." + name + ", or one with no Go type as group/version/" + name
+}
+
+func kindNames(pkg *source.Package) []string {
+	var names []string
+	for _, decl := range pkg.Decls() {
+		if IsKind(decl) {
+			names = append(names, decl.Name)
+		}
+	}
+	return names
+}
+
+// qualified finds group/version/Kind among the kinds with a Go type, or else makes it unstructured.
+func (r *Resolver) qualified(want *model.Kind, near []*source.Package) (*Kind, *markers.Error) {
+	same := func(k *Kind) bool { return k.Name == want.Name && k.Group == want.Group && k.Version == want.Version }
+	if kind := builtin(same); kind != nil {
+		return kind, nil
+	}
+	if decl := nearby(want.Name, near); decl != nil {
+		if kind, err := r.Declared(decl); err == nil && same(kind) {
+			return kind, nil
+		}
+	}
+	// A CRD's group has a dot, so any other is a mistyped built-in.
+	if !strings.Contains(want.Group, ".") {
+		var known []string
+		for _, kind := range builtins() {
+			known = append(known, kind.String())
+		}
+		hint := "the group of a custom kind is a domain name, and a Go type is written import/path." + want.Name
+		if named := builtinsNamed(want.Name); len(named) > 0 {
+			hint = "did you mean " + named[0].String() + "?"
+		} else if closest := markers.Closest(want.String(), known); closest != "" {
+			hint = "did you mean " + closest + "?"
+		}
+		return nil, fault(hint, "unknown kind %s", want)
+	}
+	want.Type, want.Resource = model.Unstructured, cmp.Or(want.Resource, Plural(want.Name))
+	if err := check(want); err != nil {
+		return nil, err
+	}
+	return &Kind{Kind: want}, nil
+}

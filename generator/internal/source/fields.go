@@ -1,0 +1,153 @@
+package source
+
+import (
+	"go/ast"
+	"go/token"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Field is a field of a struct.
+type Field struct {
+	Name string
+	// JSON is the field's name in JSON. It is empty where the field is inline or not serialised.
+	JSON     string
+	Embedded bool
+	// Inline is set where JSON has the field's own fields in its place.
+	Inline  bool
+	Markers []*Marker
+
+	expr     ast.Expr
+	scope    scope
+	resolved *Type
+}
+
+// Type returns the field's type.
+func (f *Field) Type() *Type {
+	if f.resolved == nil {
+		f.resolved = f.scope.resolve(f.expr)
+	}
+	return f.resolved
+}
+
+// Fields returns the fields of a Struct.
+func (t *Type) Fields() []*Field {
+	if t.fields != nil || t.Form != Struct {
+		return t.fields
+	}
+	for _, syntax := range t.syntax.Fields.List {
+		var tag string
+		if syntax.Tag != nil {
+			raw, _ := strconv.Unquote(syntax.Tag.Value)
+			tag = reflect.StructTag(raw).Get("json")
+		}
+		jsonName, _, _ := strings.Cut(tag, ",")
+		for _, name := range fieldNames(syntax) {
+			field := &Field{Name: name, Embedded: len(syntax.Names) == 0, Markers: t.scope.file.attached[syntax], expr: syntax.Type, scope: t.scope}
+			switch {
+			case tag == "-":
+			case field.Embedded && jsonName == "":
+				field.Inline = true
+			case !token.IsExported(name):
+			case jsonName == "":
+				field.JSON = name
+			default:
+				field.JSON = jsonName
+			}
+			t.fields = append(t.fields, field)
+		}
+	}
+	return t.fields
+}
+
+func fieldNames(field *ast.Field) []string {
+	if len(field.Names) == 0 {
+		return []string{typeName(field.Type)}
+	}
+	var names []string
+	for _, name := range field.Names {
+		names = append(names, name.Name)
+	}
+	return names
+}
+
+// Selection is a field and, before it, the inline fields that lead to it.
+type Selection []*Field
+
+// Field returns the selected field.
+func (s Selection) Field() *Field { return s[len(s)-1] }
+
+// Pointee returns what a pointer points to, or else the type itself.
+func (t *Type) Pointee() *Type {
+	if t.Form == Pointer {
+		return t.Elem
+	}
+	return t
+}
+
+// JSONField finds a struct's field by its JSON name. The shallowest wins, as in encoding/json.
+func (t *Type) JSONField(name string) Selection {
+	// Looking at the struct's own fields first saves reading the packages of inline ones.
+	for _, field := range t.Underlying().Fields() {
+		if field.JSON == name {
+			return Selection{field}
+		}
+	}
+	for _, selection := range t.JSONFields() {
+		if selection.Field().JSON == name {
+			return selection
+		}
+	}
+	return nil
+}
+
+// JSONFields lists the fields that a struct has in JSON, the shallowest first.
+func (t *Type) JSONFields() []Selection {
+	t = t.Underlying()
+	if t.json != nil || t.Form != Struct {
+		return t.json
+	}
+	seen := map[*Type]bool{}
+	for queue := []Selection{nil}; len(queue) > 0; queue = queue[1:] {
+		owner := t
+		if len(queue[0]) > 0 {
+			owner = queue[0].Field().Type().Pointee().Underlying()
+		}
+		if seen[owner] {
+			continue
+		}
+		seen[owner] = true
+		for _, field := range owner.Fields() {
+			if selection := append(slices.Clip(queue[0]), field); field.Inline {
+				queue = append(queue, selection)
+			} else if field.JSON != "" {
+				t.json = append(t.json, selection)
+			}
+		}
+	}
+	return t.json
+}
+
+// Promotes reports whether the selector name, applied to the struct t, surely means the field of
+// that name below its embedded field.
+func (t *Type) Promotes(embedded *Field, name string) bool {
+	return !t.hasMember(name, embedded, map[*Type]bool{})
+}
+
+func (t *Type) hasMember(name string, except *Field, seen map[*Type]bool) bool {
+	if t = t.Pointee().Unalias(); seen[t] {
+		return false
+	}
+	seen[t] = true
+	if t.Form == Named && !IsKubernetes(t.Package) && t.Definition().Form != Invalid {
+		pkg := t.decl.File.Package
+		if pkg.search(rankOther, func() bool { return pkg.methods[[2]string{t.Name, name}] }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(t.Underlying().Fields(), func(field *Field) bool {
+		return field.Name == name || field != except && field.Embedded && field.Type().hasMember(name, nil, seen)
+	})
+}
