@@ -1,0 +1,78 @@
+package relations
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/test/e2e/harness"
+	v1 "github.com/kindred-gen/kindred/test/e2e/relations/api/v1"
+	"github.com/kindred-gen/kindred/test/e2e/relations/generated/addon"
+)
+
+func (w *world) uninstall(kinds ...untyped) {
+	w.t.Helper()
+	ctx := context.Background()
+	for _, kind := range kinds {
+		crd := kind.crd()
+		harness.Must(w.t, client.IgnoreNotFound(admin.Delete(ctx, crd)))
+		harness.Must(w.t, wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, harness.Patience, true, func(context.Context) (bool, error) {
+			return apierrors.IsNotFound(admin.Get(ctx, client.ObjectKeyFromObject(crd), crd)), nil
+		}))
+	}
+}
+
+func TestOptionalCRDComesAndGoes(t *testing.T) {
+	w := newWorld(t)
+	t.Cleanup(func() { w.uninstall(plugins, drivers) })
+	owner := hub("owner")
+	w.create(labelled(hub("namer"), "plugin=named"), hub("selector"), owner, labelled(hub("driven"), "driver=a"), hub("bystander"))
+	w.start(addon.Setup(w.mgr, probe[*addon.Context, *v1.Hub]{w, func(ctx *addon.Context, r reading) {
+		one(r, "Named", ctx.Named)
+		many(r, "Selected", ctx.Selected)
+		many(r, "Owned", ctx.Owned)
+		one(r, "Driver", ctx.Driver)
+	}}))
+
+	// expect waits, because Settle cannot foresee when a CRD is noticed.
+	expect := func(named, selected, owned, driver string) {
+		t.Helper()
+		w.comesToSee("namer", "Named.Get", named)
+		w.comesToSee("selector", "Selected.List", selected)
+		w.comesToSee("owner", "Owned.List", owned)
+		w.comesToSee("driven", "Driver.Get", driver)
+		if runs := w.settle().Of(hub("bystander")); len(runs) > 0 {
+			t.Fatalf("an unrelated primary ran:\n%s", runs)
+		}
+	}
+	expect(notFound, "", "", notFound)
+
+	for _, round := range []string{"first", "second"} {
+		harness.Must(t, install(plugins.crd(), drivers.crd()))
+		w.create(plugins.object("named"), labelled(plugins.object("selected"), "hub=selector"),
+			controlledBy(owner, plugins.object("owned")), drivers.object("/a"))
+		expect("named=1", "selected=1", "owned=1", "/a=1")
+
+		w.set(plugins.object("named"), "2")
+		w.set(drivers.object("/a"), "2")
+		w.wokeEach("namer by Named", "driven by Driver")
+		w.sees("namer", "Named.Get", "named=2")
+		w.sees("driven", "Driver.Get", "/a=2")
+
+		w.uninstall(plugins, drivers)
+		expect(notFound, "", "", notFound)
+
+		// A run with no CRD finds nothing, and gets no error.
+		w.annotate(hub("driven"), "round", round)
+		w.woke("Primary", "driven")
+		w.sees("driven", "Driver.Get", notFound)
+		w.lists("driven", "Selected")
+	}
+	if lines := w.log.Errors(); len(lines) > 0 {
+		t.Errorf("an optional kind's absence was logged as an error: %q", lines)
+	}
+}
