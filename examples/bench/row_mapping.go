@@ -1,0 +1,201 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	benchv1 "github.com/kindred-gen/kindred/examples/bench/api/v1"
+	"github.com/kindred-gen/kindred/examples/bench/internal/feed"
+	"github.com/kindred-gen/kindred/examples/bench/internal/operators"
+	"github.com/kindred-gen/kindred/examples/bench/internal/report"
+)
+
+const selectorIndex = "a hand-written selector index"
+
+// scales are the two numbers of objects at which a row is measured.
+func (l *lab) scales() [2]int { return [2]int{l.size(2000, 20), l.size(20000, 40)} }
+
+// mapTime returns the seconds that mapping took during the work.
+func mapTime(work func() error) (float64, error) {
+	before, beforeErr := operators.MapSeconds()
+	workErr := work()
+	after, err := operators.MapSeconds()
+	return after - before, errors.Join(beforeErr, workErr, err)
+}
+
+// fanOut updates a Secret that every primary names. Each update must run each of them once.
+func fanOut(ctx context.Context, l *lab) error {
+	for _, count := range l.scales() {
+		mapped := l.meter(report.Seconds, report.Times(5), "Map one Secret to the %d primaries that name it", count)
+		enqueued := l.meter(report.Seconds, report.Times(2), "From that event until all %d are enqueued", count)
+		started := l.meter(report.Seconds, report.Times(1), "From that event until the last of %d runs has started", count)
+		err := l.inTurns(2, sides, patience, func(side operators.Side) error {
+			probe := operators.NewProbe(count)
+			initial := append(objects(count, func(i int) *benchv1.Consumer { return newConsumer(fedNamespace, i, 0) }), newSecret(fedNamespace, 0))
+			return l.withFed(ctx, operators.Operator{Setup: operators.Consumers, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
+				update := func(meanwhile func(send func())) error {
+					probe.Forget()
+					before := probe.Runs.Load()
+					meanwhile(events.Prepare(watch.Modified, newSecret(fedNamespace, 0)))
+					if err := awaitResults(ctx, probe, count, 1); err != nil {
+						return err
+					}
+					settle(probe)
+					return expect("runs for one update", int(probe.Runs.Load()-before), count)
+				}
+				for range l.size(4, 1) {
+					var sent time.Time
+					seconds, err := mapTime(func() error { return update(func(send func()) { sent = time.Now(); send() }) })
+					if err != nil {
+						return err
+					}
+					mapped.add(side, seconds)
+					started.add(side, probe.Latest().Sub(sent).Seconds())
+					if err := update(func(send func()) { enqueued.add(side, timeToEnqueue(ctx, probe, count, send).Seconds()) }); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// timeToEnqueue holds each worker at its first run, so that the rest stay in the queue.
+func timeToEnqueue(ctx context.Context, probe *operators.Probe, count int, send func()) time.Duration {
+	probe.Gate.Lock()
+	defer probe.Gate.Unlock()
+	sent := time.Now()
+	for send(); probe.Queued() < count-operators.Workers && ctx.Err() == nil && time.Since(sent) < patience; {
+		runtime.Gosched()
+	}
+	return time.Since(sent)
+}
+
+func selectors(ctx context.Context, l *lab) error {
+	return mapPods(ctx, l, "selectors", byLabels, report.Times(500), report.Target{Text: "flat: under 2×", Below: 2})
+}
+
+func expressions(ctx context.Context, l *lab) error {
+	if err := mapPods(ctx, l, "`In`, `Exists` and `NotIn` expressions", byExpressions, report.Target{}, report.Target{}); err != nil {
+		return err
+	}
+	// No index helps here. The first few primaries exclude all Pods but their own, and the rest all.
+	return mapPods(ctx, l, "only `NotIn`", func(app int) *metav1.LabelSelector {
+		excluded := metav1.LabelSelectorRequirement{Key: "tier", Operator: metav1.LabelSelectorOpNotIn, Values: []string{"web"}}
+		if app < l.podEvents() {
+			excluded.Key, excluded.Values = "app", nil
+			for other := range l.podEvents() {
+				if other != app {
+					excluded.Values = append(excluded.Values, operators.Name(other))
+				}
+			}
+		}
+		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{excluded}}
+	}, report.Target{}, report.Target{})
+}
+
+func (l *lab) podEvents() int { return l.size(21, 3) }
+
+// mapPods creates Pods that one primary each selects. That one must run and find it, and no other.
+func mapPods(ctx context.Context, l *lab, shape string, selector func(app int) *metav1.LabelSelector, target, flat report.Target) error {
+	var meters []*meter
+	scales := l.scales()
+	for _, count := range scales {
+		mapped := l.againstCustom(l.meter(report.Seconds, target, "Map one Pod among %d primaries with %s", count, shape), selectorIndex)
+		meters = append(meters, mapped)
+		err := l.inTurns(1, sidesWithCustom, patience, func(side operators.Side) error {
+			probe := operators.NewProbe(count)
+			initial := objects(count, func(i int) *benchv1.Balancer { return newBalancer(fedNamespace, i, selector(i)) })
+			return l.withFed(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
+				for app := range l.podEvents() {
+					send := events.Prepare(watch.Added, newPod(fedNamespace, app, app))
+					seconds, err := mapTime(func() error {
+						send()
+						return await(ctx, fmt.Sprint("primary ", app, " to find its Pod"), time.Millisecond, func() (bool, error) { return probe.Result(app) == 1, nil })
+					})
+					if err != nil {
+						return err
+					}
+					mapped.add(side, seconds)
+				}
+				return expect("runs", int(probe.Runs.Load()), count+l.podEvents())
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	l.growth(meters[0], meters[1], flat, "Its growth from %d to %d primaries", scales[0], scales[1])
+	return nil
+}
+
+// restart starts an operator on a full cluster. Every primary must find its Pods.
+func restart(ctx context.Context, l *lab) error {
+	primaries, pods := l.size(2000, 20), l.size(5000, 50)
+	took := l.againstCustom(l.meter(report.Seconds, report.Times(10), "Restart with %d selecting primaries and %d Pods", primaries, pods), selectorIndex)
+	namespace, err := l.newNamespace(ctx)
+	if err != nil {
+		return err
+	}
+	if err := l.create(ctx, slices.Concat(
+		objects(primaries, func(i int) *benchv1.Balancer { return newBalancer(namespace, i, byLabels(i)) }),
+		objects(pods, func(i int) *corev1.Pod { return newPod(namespace, i, i%primaries) }),
+	)); err != nil {
+		return err
+	}
+	return l.inTurns(5, sidesWithCustom, 15*time.Second, func(side operators.Side) error {
+		runtime.GC()
+		probe, began := operators.NewProbe(primaries), time.Now()
+		return l.with(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe, Namespace: namespace}, func(ctx context.Context) error {
+			// Half of the primaries have two Pods, and half three.
+			err := profiled(l.profilePath(side), func() error {
+				return errors.Join(awaitResults(ctx, probe, primaries/2, 2), awaitResults(ctx, probe, primaries/2, 3))
+			})
+			took.add(side, probe.Latest().Sub(began).Seconds())
+			return err
+		})
+	})
+}
+
+// drain updates each ConfigMap many times at once. Every primary must see its last state.
+func drain(ctx context.Context, l *lab) error {
+	count, rounds := l.size(100, 5), l.size(20, 4)
+	took := l.againstCustom(l.meter(report.Seconds, report.Times(4), "Drain %d events on %d objects behind a 5 ms mapper", count*rounds, count),
+		"a second controller that maps")
+	return l.inTurns(3, sidesWithCustom, 8*time.Second, func(side operators.Side) error {
+		probe := operators.NewProbe(count)
+		initial := objects(count, func(i int) *benchv1.Mirror { return &benchv1.Mirror{ObjectMeta: meta(fedNamespace, i)} })
+		return l.withFed(ctx, operators.Operator{Setup: operators.Mirrors, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
+			// A primary may see the last state early, so the clock runs until the last event has been mapped.
+			began := time.Now()
+			for round := 1; round <= rounds; round++ {
+				change := watch.Modified
+				if round == 1 {
+					change = watch.Added
+				}
+				for i := range count {
+					events.Prepare(change, newConfigMap(fedNamespace, i, round))()
+				}
+			}
+			if err := awaitResults(ctx, probe, count, rounds); err != nil {
+				return err
+			}
+			settle(probe)
+			took.add(side, probe.Latest().Sub(began).Seconds())
+			return nil
+		})
+	})
+}
