@@ -41,7 +41,8 @@ func describe(req *http.Request) (r Request, ok bool) {
 		r.Namespace, path = path[1], path[2:]
 	}
 	if len(path) > 1 {
-		r.Name, path = path[1], slices.Delete(path, 1, 2)
+		r.Name = path[1]
+		path = slices.Delete(path, 1, 2)
 	}
 	r.Resource = strings.Join(path, "/")
 	r.MetadataOnly = strings.Contains(req.Header.Get("Accept"), "as=PartialObjectMetadata")
