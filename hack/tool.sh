@@ -15,8 +15,13 @@ golangci-lint)
 	{ have micromamba && provide "$dir" "$1" from_conda_forge "$1=$version"; } ||
 		provide "$dir" "$1" from_go_install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
 	;;
+kubebuilder)
+	version=v4.16.0
+	dir=$cache/$1-$version
+	provide "$dir" "$1" from_go_install "sigs.k8s.io/kubebuilder/v4@$version"
+	;;
 *)
-	echo "usage: $0 controller-gen|golangci-lint" >&2
+	echo "usage: $0 controller-gen|golangci-lint|kubebuilder" >&2
 	exit 2
 	;;
 esac

@@ -28,6 +28,8 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newGenerateCommand(),
+		newInitCommand(),
+		newGraphCommand(),
 		newMarkersCommand(),
 		newVersionCommand(),
 	)

@@ -64,7 +64,8 @@ func draw(controllers []*model.Controller) diagram {
 	return d
 }
 
-func mermaid(d diagram) string {
+func mermaid(controllers []*model.Controller) string {
+	d := draw(controllers)
 	// Mermaid reads Markdown, HTML, icons and formulas in a label, so only what is inert stays.
 	label := func(lines []string) string {
 		return quote(lines, "<br>", func(r rune) bool {
@@ -89,7 +90,8 @@ func mermaid(d diagram) string {
 	return out.String()
 }
 
-func dot(d diagram) string {
+func dot(controllers []*model.Controller) string {
+	d := draw(controllers)
 	// Graphviz reads entities and backslash escapes in a label.
 	spellings := map[rune]string{'"': `\"`, '\\': `\\`, '&': "&amp;"}
 	label := func(lines []string) string {

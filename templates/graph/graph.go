@@ -2,7 +2,6 @@
 package graph
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,23 +12,22 @@ import (
 	"github.com/kindred-gen/kindred/generator/model"
 )
 
-// Formats lists what [Print] takes.
+// Formats lists the names that [Format] takes. The first is the default.
 var Formats = []string{"text", "mermaid", "dot", "json"}
 
-// Print returns the graph in one of [Formats].
-func Print(format string, controllers []*model.Controller) (string, error) {
-	switch format {
+// Format returns the function that prints a graph in the named format.
+func Format(name string) (func([]*model.Controller) string, error) {
+	switch name {
 	case "text":
-		return text(controllers), nil
+		return text, nil
 	case "mermaid":
-		return mermaid(draw(controllers)), nil
+		return mermaid, nil
 	case "dot":
-		return dot(draw(controllers)), nil
+		return dot, nil
 	case "json":
-		data, err := json.MarshalIndent(describe(controllers), "", "  ")
-		return string(data) + "\n", err
+		return asJSON, nil
 	default:
-		return "", fmt.Errorf("unknown format %q: use %s", format, strings.Join(Formats, ", "))
+		return nil, fmt.Errorf("unknown format %q: use one of %s", name, strings.Join(Formats, ", "))
 	}
 }
 

@@ -1,6 +1,10 @@
 package graph
 
-import "github.com/kindred-gen/kindred/generator/model"
+import (
+	"encoding/json"
+
+	"github.com/kindred-gen/kindred/generator/model"
+)
 
 // These types are the JSON format, which must not change whenever the model does.
 // A list is never null.
@@ -37,6 +41,11 @@ type (
 		Verbs     []string `json:"verbs"`
 	}
 )
+
+func asJSON(controllers []*model.Controller) string {
+	data, _ := json.MarshalIndent(describe(controllers), "", "  ") // strings and lists always encode
+	return string(data) + "\n"
+}
 
 func describe(controllers []*model.Controller) jsonGraph {
 	return jsonGraph{each(controllers, func(c *model.Controller) jsonController {
