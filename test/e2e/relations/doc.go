@@ -4,3 +4,4 @@ package relations
 
 //go:generate controller-gen object crd paths=./api/... output:crd:dir=crd
 //go:generate go run ../../../cmd/kindred generate --output generated . ./api/...
+//go:generate controller-gen rbac:roleName=confined paths=./generated/confined output:rbac:dir=rbac

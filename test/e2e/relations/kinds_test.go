@@ -66,7 +66,7 @@ func TestBuiltInPrimary(t *testing.T) {
 			ServiceAccountName: "account",
 			ImagePullSecrets:   []corev1.LocalObjectReference{local("pull")},
 			Containers:         []corev1.Container{{Name: "main", Image: "none", Env: env("env")}},
-			InitContainers:     []corev1.Container{{Name: "init", Image: "none", EnvFrom: envFrom("init")}},
+			InitContainers:     []corev1.Container{{Name: "init", Image: "none", EnvFrom: envFrom("init")[1:]}},
 			Volumes: []corev1.Volume{
 				{Name: "a", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "mounted"}}},
 				{Name: "b", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "disk"}}},
@@ -118,7 +118,7 @@ func TestUnstructuredPrimary(t *testing.T) {
 	w := newWorld(t)
 	p := gizmos.object("p", "config=a")
 	w.create(p, gizmos.object("q"), gizmos.object("mistyped"))
-	w.patch(gizmos.object("mistyped"), `{"spec":{"config":7}}`)
+	w.patch(gizmos.object("mistyped"), `{"spec":{"config":true}}`)
 	w.start(vendored.Setup(w.mgr, probe[*vendored.Context, *unstructured.Unstructured]{w, func(ctx *vendored.Context, r reading) {
 		many(r, "Config", ctx.Config.Many)
 		many(r, "Secret", ctx.Secret)

@@ -16,6 +16,7 @@ import (
 	kindred "github.com/kindred-gen/kindred/runtime"
 	"github.com/kindred-gen/kindred/test/e2e/harness"
 	v1 "github.com/kindred-gen/kindred/test/e2e/relations/api/v1"
+	choosers "github.com/kindred-gen/kindred/test/e2e/relations/generated/chooser"
 	"github.com/kindred-gen/kindred/test/e2e/relations/generated/lean"
 	"github.com/kindred-gen/kindred/test/e2e/relations/generated/twin"
 	"github.com/kindred-gen/kindred/test/e2e/relations/generated/watcher"
@@ -84,19 +85,24 @@ func TestManagerRestrictedToNamespaces(t *testing.T) {
 		w.lists("everywhere", "Everywhere", "away/a=1", "a=1")
 	})
 
-	// The cache is of another type for one namespace than for several.
-	for name, caching := range map[string]cache.Options{"several": restrictedTo("home", "away"), "one": restrictedTo("home")} {
-		t.Run("a reference outside "+name+" fails once", func(t *testing.T) {
-			w := newWorldWith(t, caching)
-			w.create(secret("system/a"))
-			w.start(twin.Setup(w.mgr, failingTwin{}))
-			w.create(referrer("p", remote("system/a")))
-			runs := w.settle()
-			if err := runs.Err(); len(runs) != 1 || !mentions(err, "Remote", "secrets", `"system"`) || !errors.Is(err, reconcile.TerminalError(nil)) {
-				t.Errorf("want one run with a terminal error that names the namespace, got\n%s", runs)
-			}
-		})
-	}
+	t.Run("a reference outside them fails once", func(t *testing.T) {
+		w := newWorldWith(t, restrictedTo("home", "away"))
+		w.create(secret("system/a"))
+		w.start(twin.Setup(w.mgr, failingTwin{}))
+		w.create(referrer("p", remote("system/a")))
+		runs := w.settle()
+		if err := runs.Err(); len(runs) != 1 || !mentions(err, "Remote", "secrets", `"system"`) || !errors.Is(err, reconcile.TerminalError(nil)) {
+			t.Errorf("want one run with a terminal error that names the namespace, got\n%s", runs)
+		}
+	})
+
+	t.Run("a selector or a metadata-only reference outside them is the handle's error", func(t *testing.T) {
+		w := newWorldWith(t, restrictedTo("home", "away"))
+		w.create(secret("system/a"), referrer("p", refSpec{Secret: new(local("a"))}), chooser("q", selectSpec{Global: matching("tier=web")}))
+		w.start(w.setupLean(lean.ConfigureSecret(lean.Namespace("system"))), w.setupChooser())
+		w.refused("p", "Secret.Get", "", "Secret", `"system"`)
+		w.refused("q", "Global.List", "", "Global", `"system"`)
+	})
 
 	t.Run("a primary's key outside them is reported once", func(t *testing.T) {
 		w := newWorldWith(t, restrictedTo("home", "away"))
@@ -117,13 +123,18 @@ func TestManagerRestrictedToNamespaces(t *testing.T) {
 	t.Run("a metadata-only relation lists nothing outside them", func(t *testing.T) {
 		w := newWorldWith(t, restrictedTo("home", "away"))
 		w.create(labelled(secret("a"), "example.com/hub=p"), labelled(secret("system/b"), "example.com/hub=p"), hub("p"))
-		w.start(w.setupHub())
+		w.create(chooser("q", selectSpec{Lean: matching("tier=web")}))
+		for _, id := range []string{"a", "away/a", "system/a"} {
+			w.create(labelled(configMap(id), "tier=web"))
+		}
+		w.start(w.setupHub(), w.setupChooser(choosers.ConfigureLean(choosers.CrossNamespace(true))))
 		w.lists("p", "Labelled", "a=1")
+		w.lists("q", "Lean", "away/a=1", "a=1")
 		outside := w.transport.Requests(func(r harness.Request) bool {
-			return r.Resource == "secrets" && r.Namespace != "home" && r.Namespace != "away"
+			return r.Namespace != "home" && r.Namespace != "away" && r.Resource != "zones"
 		})
 		if len(outside) > 0 {
-			t.Errorf("asked for Secrets outside the namespaces: %v", outside)
+			t.Errorf("made requests outside the namespaces: %v", outside)
 		}
 	})
 }

@@ -27,7 +27,11 @@ func (w *world) uninstall(kinds ...untyped) {
 }
 
 func TestOptionalCRDComesAndGoes(t *testing.T) {
-	w := newWorld(t)
+	t.Run("in the whole cluster", func(t *testing.T) { testOptional(t, newWorld(t)) })
+	t.Run("in several namespaces", func(t *testing.T) { testOptional(t, newWorldWith(t, restrictedTo("home", "away"))) })
+}
+
+func testOptional(t *testing.T, w *world) {
 	t.Cleanup(func() { w.uninstall(plugins, drivers) })
 	owner := hub("owner")
 	w.create(labelled(hub("namer"), "plugin=named"), hub("selector"), owner, labelled(hub("driven"), "driver=a"), hub("bystander"))
@@ -52,9 +56,12 @@ func TestOptionalCRDComesAndGoes(t *testing.T) {
 	expect(notFound, "", "", notFound)
 
 	for _, round := range []string{"first", "second"} {
-		harness.Must(t, install(plugins.crd(), drivers.crd()))
-		w.create(plugins.object("named"), labelled(plugins.object("selected"), "hub=selector"),
-			controlledBy(owner, plugins.object("owned")), drivers.object("/a"))
+		harness.Must(t, install(plugins.crd()))
+		w.create(plugins.object("named"), labelled(plugins.object("selected"), "hub=selector"), controlledBy(owner, plugins.object("owned")))
+		expect("named=1", "selected=1", "owned=1", notFound)
+		// This kind joins a group that is known by now.
+		harness.Must(t, install(drivers.crd()))
+		w.create(drivers.object("/a"))
 		expect("named=1", "selected=1", "owned=1", "/a=1")
 
 		w.set(plugins.object("named"), "2")

@@ -27,6 +27,7 @@ import (
 	referrers "github.com/kindred-gen/kindred/test/e2e/relations/generated/referrer"
 	"github.com/kindred-gen/kindred/test/e2e/relations/generated/twin"
 	"github.com/kindred-gen/kindred/test/e2e/relations/generated/watcher"
+	zones "github.com/kindred-gen/kindred/test/e2e/relations/generated/zone"
 )
 
 // poke causes a run of the primary.
@@ -293,4 +294,14 @@ func TestRawSources(t *testing.T) {
 	late <- ctrlevent.GenericEvent{Object: referrer("q", refSpec{})}
 	w.awaitRun("q")
 	w.woke(twin.RelationRawSource, "q")
+}
+
+func TestRawSourceKeysAreNormalisedByScope(t *testing.T) {
+	w := newWorld(t)
+	events := make(chan ctrlevent.GenericEvent, 1)
+	w.create(zone("/p"))
+	w.start(w.setupZone(zones.ConfigureConfig(zones.Namespace("system")), zones.WithSources(source.Channel(events, &handler.EnqueueRequestForObject{}))))
+	events <- ctrlevent.GenericEvent{Object: configMap("away/p")}
+	w.awaitRun("/p")
+	w.woke(zones.RelationRawSource, "/p")
 }

@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/kindred-gen/kindred/test/e2e/relations/api/v1"
 	referrers "github.com/kindred-gen/kindred/test/e2e/relations/generated/referrer"
+	"github.com/kindred-gen/kindred/test/e2e/relations/generated/twin"
 )
 
 type referrerProbe struct {
@@ -283,4 +284,17 @@ func TestRefDetails(t *testing.T) {
 		w.create(configMap("system/a"))
 		w.woke("Global", "p", "away/p")
 	})
+}
+
+func TestImpossibleNameIsMissingHoweverItIsRead(t *testing.T) {
+	w := newWorld(t)
+	w.create(referrer("slash", refSpec{Secret: new(local("away/a")), Config: "away/a"}), referrer("dots", refSpec{Secret: new(local("..")), Config: ".."}),
+		referrer("namespace", refSpec{Remote: &corev1.SecretReference{Namespace: "a/b", Name: "a"}}))
+	w.start(w.setupLean(), w.setupTwin(twin.ConfigureRemote(twin.Off())))
+	for _, primary := range []string{"slash", "dots"} {
+		w.sees(primary, "twin.Config.Get", notFound)
+		w.sees(primary, "Secret.Get", notFound)
+		w.sees(primary, "Secret.List", "")
+	}
+	w.sees("namespace", "twin.Remote.Get", notFound)
 }

@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -36,9 +37,13 @@ type world struct {
 func newWorld(t *testing.T) *world { return newWorldWith(t, cache.Options{}) }
 
 func newWorldWith(t *testing.T, caching cache.Options) *world {
+	return newWorldAs(t, plane.Config, caching)
+}
+
+func newWorldAs(t *testing.T, account *rest.Config, caching cache.Options) *world {
 	w := &world{t: t, log: harness.NewLog(t), transport: &harness.Transport{}, readings: map[string]reading{}}
 	var err error
-	w.mgr, err = kindredtest.NewManager(w.transport.Wrap(plane.Config), manager.Options{Scheme: scheme, Cache: caching, Logger: w.log.Logger()})
+	w.mgr, err = kindredtest.NewManager(w.transport.Wrap(account), manager.Options{Scheme: scheme, Cache: caching, Logger: w.log.Logger()})
 	harness.Must(t, err)
 	return w
 }

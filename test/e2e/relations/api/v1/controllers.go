@@ -58,3 +58,12 @@ type Twin struct{}
 // +kindred:owns:kind=addons.example.com/v1/Plugin,name=Owned,optional=true
 // +kindred:ref:kind=addons.example.com/v1/Driver,name=Driver,label=driver,optional=true,metadataOnly=true
 type Addon struct{}
+
+// Confined has every RBAC argument.
+//
+// +kubebuilder:object:generate=false
+// +kindred:controller:name=confined,for=Chooser,rbacNamespace=home,verbs=patch
+// +kindred:selects:kind=ConfigMap,name=Lean,path=.spec.lean,metadataOnly=true,crossNamespace=true
+// +kindred:ref:kind=Secret,name=Token,default=token,namespace=system,rbacNamespace=system,verbs=delete
+// +kindred:ref:kind=Part,name=Ungranted,default=a,rbac=false
+type Confined struct{}

@@ -424,8 +424,7 @@ func invertedSelectors(obj *relationsv1.Chooser) []kindred.Selector {
 	var selectors []kindred.Selector
 	if obj.Spec.Inverted == nil {
 		selectors = append(selectors, kindred.Selector{})
-	}
-	if obj.Spec.Inverted != nil && kindred.HasRequirements(obj.Spec.Inverted) {
+	} else if kindred.HasRequirements(obj.Spec.Inverted) {
 		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Inverted})
 	}
 	return selectors

@@ -323,9 +323,7 @@ func newContext(run *kindred.Run) *Context {
 
 // mountsRefs returns the references at .spec.template.
 func mountsRefs(obj *appsv1.Deployment) []kindred.Ref {
-	var refs []kindred.Ref
-	refs = append(refs, kindred.PodTemplateRefs(&obj.Spec.Template, "Secret", "ConfigMap", "PersistentVolumeClaim", "ServiceAccount")...)
-	return refs
+	return kindred.PodTemplateRefs(&obj.Spec.Template, "Secret", "ConfigMap", "PersistentVolumeClaim", "ServiceAccount")
 }
 
 // shortRefs returns the references at .metadata.labels[deployment].
@@ -357,9 +355,7 @@ func untypedChanged(before, after *unstructured.Unstructured) bool {
 
 // untypedRefs returns the references at .spec.deployment.
 func untypedRefs(obj *unstructured.Unstructured) []kindred.Ref {
-	var refs []kindred.Ref
-	refs = append(refs, kindred.RefsAt(obj, "spec", "deployment")...)
-	return refs
+	return kindred.RefsAt(obj, "spec", "deployment")
 }
 
 // irregularRefs returns the references at .metadata.labels[deployment].
