@@ -18,7 +18,7 @@ type span client.ObjectKey
 func (s *store) eachReceipt(in span, visit func(client.ObjectKey, receipt)) {
 	each := func(key client.ObjectKey) {
 		for _, r := range s.ledger.rows[key] {
-			if r.landed() {
+			if r.filed {
 				visit(key, r)
 			}
 		}
@@ -36,15 +36,15 @@ func (s *store) eachReceipt(in span, visit func(client.ObjectKey, receipt)) {
 }
 
 // catchUp waits briefly for the earlier writes in the span to come back, and returns the keys of
-// those that have not. With relevant, it minds only the objects that pass, before or after the write.
-func (s *store) catchUp(ctx context.Context, in span, relevant func(client.Object) bool) []client.ObjectKey {
+// those that have not. With relevant, it minds only those that pass; cached may be nil.
+func (s *store) catchUp(ctx context.Context, in span, relevant func(r receipt, cached client.Object) bool) []client.ObjectKey {
 	for start := time.Now(); ; {
 		var behind []client.ObjectKey
 		var deadline time.Time
 		s.mu.Lock()
 		s.eachReceipt(in, func(key client.ObjectKey, r receipt) {
-			out, cached := r.outcome.Load(), s.getLocked(key)
-			if out.at.After(start) || relevant != nil && r.written != nil && !relevant(r.written) && (cached == nil || !relevant(cached)) {
+			out := r.outcome.Load()
+			if out.at.After(start) || relevant != nil && !relevant(r, s.getLocked(key)) {
 				return
 			}
 			behind = append(behind, key)

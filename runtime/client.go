@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	polling "k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -26,18 +27,21 @@ func (c *runClient) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 		return err
 	}
 	var from client.Reader = c.Client
-	live := !c.cacheServes(ctx, cache, span(key))
-	if live {
+	if !c.cacheServes(ctx, cache, span(key)) {
 		from = c.run.engine.live
 	}
-	if err := from.Get(ctx, key, obj, opts...); err != nil {
-		return finalIfUncovered(err)
-	}
-	if live || cache.form == unstructuredForm {
+	get := func() error {
+		if err := from.Get(ctx, key, obj, opts...); err != nil {
+			return finalIfUncovered(err)
+		}
+		// Even the manager's client reads some kinds from the server.
 		c.run.saw(c.run.engine.byKind[cache.gvk.GroupKind()], obj)
+		return nil
 	}
-	c.run.draft.reread(obj)
-	return nil
+	if d := c.run.draft; d != nil && obj == d.obj {
+		return d.keep(obj, false, get)
+	}
+	return get()
 }
 
 func (c *runClient) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
@@ -47,7 +51,10 @@ func (c *runClient) List(ctx context.Context, list client.ObjectList, opts ...cl
 	}
 	cache.gvk.Kind = strings.TrimSuffix(cache.gvk.Kind, "List")
 	options, e := (&client.ListOptions{}).ApplyOptions(opts), c.run.engine
-	if !c.cacheServes(ctx, cache, span{Namespace: options.Namespace}) {
+	serves := func(ctx context.Context) (bool, error) {
+		return c.cacheServes(ctx, cache, span{Namespace: options.Namespace}), nil
+	}
+	if current, _ := serves(ctx); !current {
 		err := e.live.List(ctx, list, opts...)
 		if err == nil {
 			return c.sawList(e.byKind[cache.gvk.GroupKind()], list, options)
@@ -60,8 +67,14 @@ func (c *runClient) List(ctx context.Context, list client.ObjectList, opts ...cl
 		for _, s := range e.storesOf(cache.gvk, false) {
 			s.disown(c.run.key)
 		}
+		if len(e.byKind[cache.gvk.GroupKind()]) == 0 {
+			_ = polling.PollUntilContextTimeout(ctx, cacheGrace/25, cacheGrace, false, serves) // Reading goes on either way.
+		}
 	}
-	return finalIfUncovered(c.Client.List(ctx, list, opts...))
+	if err := c.Client.List(ctx, list, opts...); err != nil || cache.form != unstructuredForm {
+		return finalIfUncovered(err)
+	}
+	return c.sawList(e.byKind[cache.gvk.GroupKind()], list, options)
 }
 
 func (c *runClient) sawList(watches []*watch, list client.ObjectList, options *client.ListOptions) error {

@@ -14,5 +14,7 @@
 // mappers read, and only then takes a tick of the scheduler's clock. A run takes a tick when it
 // is dequeued. So a run with a later tick sees the event, and any other gets a successor.
 //
-// Locks nest in these orders only: link → store → lane, link → lane, and scheduler → Run.
+// Locks nest only from left to right: draft, computed's turn, engine, link, store, lane; and
+// draft, scheduler, Run. The user's code runs under none but the turn, except for predicates on
+// the objects that exist at activation.
 package runtime

@@ -63,10 +63,10 @@ func (e *engine) activate() {
 	for _, l := range e.links {
 		l.start(e.ctx)
 	}
+	e.scheduler.start()
 	for _, w := range e.watches {
 		w.activate()
 	}
-	e.scheduler.start()
 	for _, x := range e.externals {
 		e.background.Go(func() { x.serve(e.ctx) })
 	}
@@ -99,7 +99,16 @@ type report struct {
 
 func (r *Run) call(user func() (reconcile.Result, error)) report {
 	countRun(r.engine.name, r.causes[0])
+	returned := false
+	defer func() {
+		// The panic itself goes on to controller-runtime, which has the settings for it.
+		if !returned {
+			r.end()
+			r.engine.observe(r, report{called: true}, errors.New("the reconciler panicked"))
+		}
+	}()
 	result, err := user()
+	returned = true
 	interrupted := r.end()
 	out := report{called: true, result: result, err: err, finished: err == nil && !interrupted}
 	if interrupted && errors.Is(err, context.Canceled) {
@@ -134,10 +143,14 @@ func (e *engine) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		// The run's error may be terminal, and this one has to be retried.
 		err = fmt.Errorf("%w (after: %s)", err, out.err.Error())
 	}
-	if out.called && e.onRun != nil {
-		e.onRun(RunRecord{Controller: e.name, Key: key, Causes: run.Causes(), Result: out.result, Err: err, Superseded: out.superseded})
-	}
+	e.observe(run, out, err)
 	return out.result, err
+}
+
+func (e *engine) observe(run *Run, out report, err error) {
+	if out.called && e.onRun != nil {
+		e.onRun(RunRecord{Controller: e.name, Key: run.key, Causes: run.Causes(), Result: out.result, Err: err, Superseded: out.superseded})
+	}
 }
 
 // covers reports each namespace that the primary's cache leaves out, once.

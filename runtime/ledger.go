@@ -47,8 +47,10 @@ type outcome struct {
 // that namespace.
 type receipt struct {
 	*write
-	// written is the object as the response had it, where a handle may need it and it is known.
+	// written is the object in the response, or else in the request, where a handle may need it.
 	written client.Object
+	// filed is set once the write has its outcome and its place here, which is before it returns.
+	filed bool
 	// disowned writes count as anybody else's.
 	disowned bool
 	// confirmed names the cache that a read has found the write in, for kinds that are not watched.
@@ -153,12 +155,12 @@ func (s *store) finish(began, key client.ObjectKey, done receipt) {
 	// A response supersedes earlier doubt. Dropping the oldest writes only costs a run.
 	excess := len(s.ledger.rows[key]) - maxRemembered
 	current := func(r receipt) bool {
-		earlier := r.outcome.Load()
 		excess--
-		return earlier == nil || excess < 0 && !earlier.unknown
+		return !r.filed || excess < 0 && !r.outcome.Load().unknown
 	}
 	obj := s.getLocked(key)
-	alreadyGone := s.mirrored && obj == nil && out.deleted && !slices.ContainsFunc(s.ledger.rows[key], receipt.landed)
+	stillToCome := len(s.sightings.rows[key]) > 0 || slices.ContainsFunc(s.ledger.rows[key], func(r receipt) bool { return r.filed })
+	alreadyGone := s.mirrored && obj == nil && out.deleted && !stillToCome
 	if alreadyGone || obj != nil && out.reachedBy(obj, false) {
 		s.keep(key, current)
 	} else {
@@ -166,14 +168,12 @@ func (s *store) finish(began, key client.ObjectKey, done receipt) {
 	}
 }
 
-func (r receipt) landed() bool { return r.outcome.Load() != nil }
-
 // observe returns the writes that may have caused an event, and drops those that it completes. The
 // caller holds mu.
 func (s *store) observe(key client.ObjectKey, obj client.Object, created, gone bool) []receipt {
 	receipts := s.ledger.rows[key]
 	if len(receipts) > 0 {
-		s.keep(key, func(r receipt) bool { return !r.landed() || !r.outcome.Load().reachedBy(obj, gone) })
+		s.keep(key, func(r receipt) bool { return !r.filed || !r.outcome.Load().reachedBy(obj, gone) })
 	}
 	if unnamed := s.ledger.rows[client.ObjectKey{Namespace: key.Namespace}]; created && len(unnamed) > 0 {
 		return slices.Concat(unnamed, receipts)
@@ -181,26 +181,26 @@ func (s *store) observe(key client.ObjectKey, obj client.Object, created, gone b
 	return receipts
 }
 
-// snapshot returns a copy of a response in the form that handles match against, or nil.
-func (s *store) snapshot(obj client.Object, gvk schema.GroupVersionKind, out *outcome) client.Object {
+// snapshot returns as much of a written object as handles match against, or nil.
+func (s *store) snapshot(obj client.Object, gvk schema.GroupVersionKind) client.Object {
 	switch {
-	case out.version == "" || s.listed.form == 0:
+	case s.listed.form == 0:
 		return nil
-	case s.listed.form == metadataForm:
-		partial := metadataOf(obj, gvk).DeepCopy()
-		trim(partial)
-		return partial
-	case s.listed == view{gvk, formOf(obj)}:
+	case s.listed.form != metadataForm && s.listed == view{gvk, formOf(obj)}:
 		return copyOf(obj, gvk)
 	}
-	return nil
+	partial := metadataOf(obj, gvk)
+	partial.ManagedFields = nil
+	partial = partial.DeepCopy()
+	trim(partial)
+	return partial
 }
 
 func (s *store) expire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, key := range slices.Collect(maps.Keys(s.ledger.rows)) {
-		s.keep(key, func(r receipt) bool { return !r.landed() || time.Since(r.outcome.Load().at) < ledgerLifetime })
+		s.keep(key, func(r receipt) bool { return !r.filed || time.Since(r.outcome.Load().at) < ledgerLifetime })
 	}
 }
 
@@ -209,6 +209,9 @@ func (s *store) disown(primary client.ObjectKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, receipts := range s.ledger.rows {
+		if !slices.ContainsFunc(receipts, func(r receipt) bool { return r.by == primary }) {
+			continue
+		}
 		receipts = slices.Clone(receipts)
 		for i := range receipts {
 			receipts[i].disowned = receipts[i].disowned || receipts[i].by == primary

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -38,22 +39,30 @@ func (l *lifecycle[P]) serve(run *Run) (report, error) {
 	}
 
 	obj := copyOf(latest, l.Kind.GVK).(P)
-	run.object = func() (client.Object, error) { return obj, nil }
+	// Handles follow the stored primary, as the indexes do: what a run names only in memory is not watched.
+	stored := latest
+	run.object = func() (client.Object, error) { return stored, nil }
 	if l.Status != nil {
 		run.draft = &draft{status: l.Status, obj: obj, base: latest, generation: latest.GetGeneration()}
+		run.object = run.draft.latest
 	}
 	out := run.call(func() (reconcile.Result, error) { return user(run, obj) })
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(run), saveTimeout)
 	defer cancel()
+	requeues := out.result.RequeueAfter > 0 || out.result.Requeue //nolint:staticcheck // upstream still honours Requeue
+	releasing := finalizing && out.finished && !requeues
 	if run.draft != nil {
 		if out.finished && l.SetObservedGeneration != nil {
 			l.SetObservedGeneration(obj, run.draft.generation)
 		}
 		latest, err = run.draft.save(ctx, run)
+		if releasing && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) {
+			log.FromContext(run).Error(err, "Removing the finalizer although the status is refused")
+			latest, err = stored, nil
+		}
 	}
-	requeues := out.result.RequeueAfter > 0 || out.result.Requeue //nolint:staticcheck // upstream still honours Requeue
-	if err == nil && latest != nil && finalizing && out.finished && !requeues {
+	if err == nil && latest != nil && releasing {
 		_, err = run.setFinalizer(ctx, latest, l.Finalizer, false)
 	}
 	return out, err

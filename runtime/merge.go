@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 type jsonObject = map[string]any
@@ -14,7 +15,7 @@ type jsonObject = map[string]any
 func mergeStatus(base, mine, theirs jsonObject) jsonObject {
 	merged := jsonObject{}
 	maps.Copy(merged, theirs)
-	for _, field := range slices.Concat(slices.Collect(maps.Keys(base)), slices.Collect(maps.Keys(mine))) {
+	for field := range sets.KeySet(base).Union(sets.KeySet(mine)) {
 		was, is := base[field], mine[field]
 		if equality.Semantic.DeepEqual(was, is) {
 			continue

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -144,6 +145,9 @@ type server struct {
 	informers map[string]*informer
 	// unheld has the objects that were deleted by the removal of a finalizer.
 	unheld []types.UID
+	// admit may refuse what the controller is about to store.
+	admit     func(client.Object) error
+	liveReads atomic.Int64
 }
 
 func newServer(w weather) *server {
@@ -165,6 +169,12 @@ func (s *server) pause(limit time.Duration) {
 	span := time.Duration(s.random.Float64() * float64(limit) * float64(s.random.IntN(2)))
 	s.mu.Unlock()
 	<-time.After(span)
+}
+
+func (s *server) refuse(admit func(client.Object) error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.admit = admit
 }
 
 func (s *server) released() []types.UID {
@@ -279,6 +289,7 @@ func (c modelClient) read(kind string) objects {
 			return i.snapshot()
 		}
 	}
+	c.liveReads.Add(1)
 	c.pause(c.latency)
 	defer c.pause(c.latency)
 	return c.all(kind)
@@ -302,7 +313,11 @@ func (c modelClient) send(obj client.Object, exists bool, change func(stored cli
 		case !exists && stored != nil:
 			return nil, apierrors.NewAlreadyExists(resource, obj.GetName())
 		}
-		return change(stored)
+		next, err := change(stored)
+		if err == nil && c.admit != nil {
+			err = c.admit(next)
+		}
+		return next, err
 	})
 	c.pause(c.latency)
 	if c.chance(c.lostResponses) {

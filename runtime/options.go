@@ -113,5 +113,6 @@ func Window(window time.Duration) RelationOption {
 	return func(s *settings) { s.pace = pacing{window: window} }
 }
 
-// Cache watches through another cache than the manager's. Add that cache to the manager too.
+// Cache watches through another cache of the same cluster, such as one with a filter. Add that
+// cache to the manager too.
 func Cache(other cache.Cache) RelationOption { return func(s *settings) { s.cache = other } }

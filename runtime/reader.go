@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -41,6 +42,10 @@ func (r reader) get(key client.ObjectKey) (client.Object, error) {
 }
 
 func (r reader) getLive(key client.ObjectKey) (client.Object, error) {
+	// The client would refuse to ask, with an error that is retried for ever. No object has such a key.
+	if len(rest.IsValidPathSegmentName(key.Name))+len(rest.IsValidPathSegmentName(key.Namespace)) > 0 {
+		return nil, nil
+	}
 	obj := r.kind.New()
 	err := r.engine.live.Get(r.run, key, obj)
 	if apierrors.IsNotFound(err) || r.optional && meta.IsNoMatchError(err) {
@@ -106,6 +111,18 @@ func (r reader) query() (query, error) {
 	}}, nil
 }
 
+// affects tells which writes a search has to wait for. One whose result is not known is taken to
+// concern only its writer, or an outage would have every primary ask about every failed write.
+func (r reader) affects(q query) func(receipt, client.Object) bool {
+	return func(write receipt, cached client.Object) bool {
+		obj := write.written
+		judgeable := r.shape != Backref || r.metadataOnly || formOf(obj) != metadataForm
+		deletesAll := obj.GetName() == "" && obj.GetGenerateName() == ""
+		return deletesAll || cached != nil && q.matches(cached) || judgeable && q.matches(obj) ||
+			write.by == r.run.key && (!judgeable || write.outcome.Load().unknown)
+	}
+}
+
 func (r reader) search(q query) ([]client.Object, error) {
 	w, indexed := r.watch, r.shape == Owns || r.shape == Backref
 	var behind []client.ObjectKey
@@ -113,11 +130,11 @@ func (r reader) search(q query) ([]client.Object, error) {
 		if err := w.covers(r.run, s.namespace); err != nil {
 			return nil, fmt.Errorf("relation %s: %w", r.name, err)
 		}
-		behind = append(behind, w.catchUp(r.run, span{Namespace: s.namespace}, q.matches)...)
+		behind = append(behind, w.catchUp(r.run, span{Namespace: s.namespace}, r.affects(q))...)
 	}
 	behind = sortedKeys(behind)
 	unnamedWrite := slices.ContainsFunc(behind, func(key client.ObjectKey) bool { return key.Name == "" })
-	if r.live() || unnamedWrite || w.form == metadataForm && !indexed && w.state.Load() != absent {
+	if r.live() || unnamedWrite || w.form == metadataForm && !indexed && w.state.Load() != absent && !r.exceedsCache(q) {
 		return r.searchLive(q)
 	}
 
@@ -154,6 +171,13 @@ func (r reader) search(q query) ([]client.Object, error) {
 	}
 	fetched, err := r.getAll(toFetch, r.getLive, true)
 	return append(objects, slices.DeleteFunc(fetched, func(obj client.Object) bool { return !q.matches(obj) })...), err
+}
+
+// exceedsCache reports whether the query spans all namespaces and the cache only some. The server's
+// list would then hold objects that wake nobody, if the operator's roles allowed it at all.
+func (r reader) exceedsCache(q query) bool {
+	const noSuchNamespace = "-"
+	return slices.ContainsFunc(q.within, func(s *selection) bool { return s.namespace == "" }) && r.watch.covers(r.run, noSuchNamespace) != nil
 }
 
 func (r reader) searchLive(q query) ([]client.Object, error) {

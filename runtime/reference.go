@@ -146,9 +146,9 @@ func (l *link) reowned(before, after client.Object) (passed bool) {
 	return passed
 }
 
-// admits applies the Namespace option to the shapes whose markers have no namespace.
+// admits reports false for a secondary outside the one namespace that the relation is confined to.
 func (l *link) admits(secondary client.ObjectKey) bool {
-	return l.shape == Refers || l.shape == Selects || l.shape == Backref ||
+	return l.shape == Refers || l.shape == Selects && l.namesNamespace || l.shape == Backref ||
 		l.namespace == "" || secondary.Namespace == "" || secondary.Namespace == l.namespace
 }
 

@@ -69,6 +69,9 @@ type wakeup struct {
 // maxEarlyStrangers bounds what raw sources can pile up on a standby replica.
 const maxEarlyStrangers = 10_000
 
+// forever caps spans of time, so that sums of them cannot overflow.
+const forever = 20 * 365 * 24 * time.Hour
+
 func (s *scheduler) tick() uint64 { return s.clock.Add(1) }
 
 func (s *scheduler) now() time.Duration { return time.Since(s.epoch) }
@@ -224,7 +227,7 @@ func (s *scheduler) schedule(key client.ObjectKey, after time.Duration, priority
 	if e == nil {
 		return
 	}
-	e.retrying = e.retrying || retry
+	e.retrying, after = e.retrying || retry, min(after, forever)
 	if s.owe(e, priority, now+after, now) {
 		s.submit(priorityqueue.AddOpts{After: after, Priority: &priority}, reconcile.Request{NamespacedName: key})
 	}
@@ -245,21 +248,26 @@ func (s *scheduler) start() {
 }
 
 // arm begins a run for a key that upstream has handed out at the given priority, and returns the
-// priority that the run carries. It reports false when nothing is owed: an entry that went in while
+// priority that the run carries. It reports false when nothing is due: an entry that went in while
 // upstream was handing out the previous one is served by that one's run.
 func (s *scheduler) arm(run *Run, handedOutAt int) (priority int, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := s.entries.rows[run.key]
+	e, now := s.entries.rows[run.key], s.now()
 	if e == nil || !e.owed {
+		return 0, false
+	}
+	if e.readyAt > now {
+		// The leftover has taken that run's timer with it.
+		s.submit(priorityqueue.AddOpts{After: e.readyAt - now, Priority: new(e.priority)}, reconcile.Request{NamespacedName: e.key})
 		return 0, false
 	}
 	run.causes, priority = e.causes, e.priority
 	e.run, e.dequeuedAt = run, s.tick()
 	run.dequeuedAt = e.dequeuedAt
 	s.settle(e)
-	if promoted := s.starving.next(priority, s.now()); promoted != nil {
-		s.submit(priorityqueue.AddOpts{Priority: &handedOutAt}, reconcile.Request{NamespacedName: promoted.key})
+	if promoted := s.starving.next(priority, now); promoted != nil {
+		s.submit(priorityqueue.AddOpts{Priority: new(max(handedOutAt, priority))}, reconcile.Request{NamespacedName: promoted.key})
 	}
 	return priority, true
 }

@@ -54,7 +54,8 @@ func (l *link) compile(from string, selectors []Selector) ([]*selection, error) 
 			continue
 		}
 		place := client.ObjectKey{Namespace: cmp.Or(spelled.Namespace, l.namespace)}
-		if place.Namespace != "" || from != "" && !l.crossNamespace {
+		// A namespace field that is left empty means the primary's own, and never all.
+		if place.Namespace != "" || l.namesNamespace || from != "" && !l.crossNamespace {
 			if place, err = l.locate(from, place, l.namespace, l.watch); err != nil {
 				problems = append(problems, err)
 				continue

@@ -2,9 +2,12 @@ package runtime
 
 import (
 	"context"
+	"hash/maphash"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -60,99 +63,142 @@ func (r *Run) sawList(w *watch, within []*selection, matches func(client.Object)
 	r.saw([]*watch{w}, listed...)
 }
 
-func (w *watch) sight(run *Run, key client.ObjectKey, s sighting) {
-	if w.cache == nil || s.version == "" {
+func (w *watch) sight(run *Run, key client.ObjectKey, seen sighting) {
+	if w.cache == nil || seen.version == "" {
 		return
 	}
-	s.by, s.at, s.since = run.key, run.dequeuedAt, time.Now()
+	seen.by, seen.at, seen.since = run.key, run.dequeuedAt, time.Now()
+	var cachedVersion string
+	if !w.mirrored && w.state.Load() == synced {
+		// What the informer holds, the handler is sure to get. A change since then is among the recent.
+		if cached := w.newObject(); w.cache.Get(run, key, cached) == nil {
+			cachedVersion = cached.GetResourceVersion()
+		}
+	}
+
 	w.mu.Lock()
-	// A sighting is noted before the cache is asked, so that no event slips in between.
-	w.sightings.set(key, append(slices.DeleteFunc(w.sightings.rows[key], func(old sighting) bool { return old.by == s.by }), s))
-	var missed []sighting
-	if place := w.objects.rows[key]; place != nil {
-		missed = append(w.resolve(key, place.previous), w.resolve(key, place.obj.GetResourceVersion())...)
+	if cached := w.getLocked(key); cached != nil {
+		cachedVersion = cached.GetResourceVersion()
+	}
+	shown := !seen.beyond && (cachedVersion == seen.version || w.recent.has(seen.version))
+	skipped := !shown && seen.skippedBy(cachedVersion)
+	if !shown && !skipped {
+		if w.sightings.rows[key] == nil {
+			w.sightings.set(key, map[client.ObjectKey]sighting{})
+		}
+		w.sightings.rows[key][seen.by] = seen
 	}
 	w.mu.Unlock()
-
-	if cached := w.newObject(); !w.mirrored && w.state.Load() == synced && w.cache.Get(run, key, cached) == nil {
-		w.mu.Lock()
-		missed = w.resolve(key, cached.GetResourceVersion())
-		w.mu.Unlock()
+	if skipped {
+		w.wakeSighters([]sighting{seen})
 	}
-	w.wakeSighters(missed)
+}
+
+func (s sighting) skippedBy(version string) bool {
+	return version != "" && version != s.version && atLeast(version, s.version)
+}
+
+// recentVersions holds the hashes of the versions in a watch's latest events. They show that an
+// object which moved on while a response was on its way did pass through the version in it.
+type recentVersions struct {
+	ring  []uint64
+	added int
+}
+
+const maxRecentVersions = 4096
+
+var versionSeed = maphash.MakeSeed()
+
+func (r *recentVersions) add(versions ...string) {
+	for _, version := range versions {
+		if len(r.ring) < maxRecentVersions {
+			r.ring = append(r.ring, 0)
+		}
+		r.ring[r.added%maxRecentVersions] = maphash.String(versionSeed, version)
+		r.added++
+	}
+}
+
+func (r *recentVersions) has(version string) bool {
+	return slices.Contains(r.ring, maphash.String(versionSeed, version))
 }
 
 // resolve drops the sightings that the watch has reached with this version, and returns those that
 // it has skipped. The caller holds mu.
-func (s *store) resolve(key client.ObjectKey, version string) (missed []sighting) {
-	s.keepSightings(key, func(seen *sighting) bool {
-		if version == seen.version || version == "" || !atLeast(version, seen.version) {
-			return version != seen.version || seen.beyond
-		}
-		missed = append(missed, *seen)
-		return false
+func (s *store) resolve(key client.ObjectKey, version string) []sighting {
+	return s.sift(key, func(seen *sighting) (keep, missed bool) {
+		return version != seen.version || seen.beyond, seen.skippedBy(version)
 	})
-	return missed
 }
 
-func (s *store) keepSightings(key client.ObjectKey, keep func(*sighting) bool) {
+// sift keeps the key's sightings that judge keeps and that were not missed. The caller holds mu.
+func (s *store) sift(key client.ObjectKey, judge func(*sighting) (keep, missed bool)) (allMissed []sighting) {
 	all := s.sightings.rows[key]
-	kept := all[:0]
-	for i := range all {
-		if keep(&all[i]) {
-			kept = append(kept, all[i])
+	for primary, seen := range all {
+		keep, missed := judge(&seen)
+		if missed {
+			allMissed = append(allMissed, seen)
+		}
+		if all[primary] = seen; missed || !keep {
+			delete(all, primary)
 		}
 	}
-	if len(kept) > 0 {
-		s.sightings.set(key, kept)
-	} else if len(all) > 0 {
+	if all != nil && len(all) == 0 {
 		s.sightings.remove(key)
 	}
+	return allMissed
 }
 
 func (w *watch) wakeSighters(missed []sighting) {
 	for _, seen := range missed {
 		cause := &Cause{Relation: RelationPrimary, GVK: w.engine.primary.gvk, Key: seen.by, Type: Resync}
-		w.engine.scheduler.wake(&wakeup{cause: cause, steps: []step{{at: seen.at}}, silent: true}, seen.by)
+		w.engine.scheduler.wake(&wakeup{cause: cause, steps: []step{{at: seen.at}}, pace: pacing{window: defaultWindow}, silent: true}, seen.by)
 	}
 }
 
-// audit asks the server about sightings that the watch is still silent on. Where the object has moved
-// on, the primary runs again. One that stays as it is lies outside a filtered cache.
-func (w *watch) audit(ctx context.Context) {
-	began, due := time.Now(), map[client.ObjectKey]bool{}
-	isDue := func(seen *sighting) bool {
-		age := auditInterval
-		for range seen.audits {
-			age *= auditBackoff
-		}
-		return began.Sub(seen.since) >= age
+func (s sighting) due(now time.Time) bool {
+	age := auditInterval
+	for range s.audits {
+		age *= auditBackoff
 	}
+	return now.Sub(s.since) >= age
+}
+
+// audit asks the server about sightings that the watch is still silent on. Where the object has moved
+// on, the primary runs again. One that stays as it is lies outside a filtered cache. What does not
+// fit into one interval waits for the next.
+func (w *watch) audit(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, auditInterval)
+	defer cancel()
+	began, due := time.Now(), map[client.ObjectKey]bool{}
 	w.mu.RLock()
 	for key, all := range w.sightings.rows {
-		for i := range all {
-			due[key] = due[key] || isDue(&all[i])
+		for _, seen := range all {
+			if seen.due(began) {
+				due[key] = true
+			}
 		}
 	}
 	w.mu.RUnlock()
 
-	for key, ask := range due {
+	for key := range due {
 		current := newMetadata(w.gvk)
-		if !ask || client.IgnoreNotFound(w.engine.live.Get(ctx, key, current)) != nil {
+		err := w.engine.live.Get(ctx, key, current)
+		if ctx.Err() != nil {
+			return
+		}
+		// A refusal must not keep a sighting for good, but an outage is what they are for.
+		refused := apierrors.IsForbidden(err) || meta.IsNoMatchError(err)
+		if client.IgnoreNotFound(err) != nil && !refused {
 			continue
 		}
-		var missed []sighting
 		w.mu.Lock()
-		w.keepSightings(key, func(seen *sighting) bool {
-			if !isDue(seen) {
-				return true
-			}
-			if seen.version != current.ResourceVersion {
-				missed = append(missed, *seen)
-				return false
+		missed := w.sift(key, func(seen *sighting) (keep, missed bool) {
+			if !seen.due(began) {
+				return true, false
 			}
 			seen.audits++
-			return seen.audits < auditsPerSighting
+			return seen.audits < auditsPerSighting, !refused && seen.version != current.ResourceVersion
 		})
 		w.mu.Unlock()
 		w.wakeSighters(missed)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -32,8 +33,9 @@ type statusField[P client.Object, S any] func(P) *S
 
 func (statusField[P, S]) of(P) {}
 
+// equal is only a shortcut past encoding. Unlike apimachinery's, this one accepts unexported fields.
 func (field statusField[P, S]) equal(a, b client.Object) bool {
-	return equality.Semantic.DeepEqual(field(a.(P)), field(b.(P)))
+	return reflect.DeepEqual(field(a.(P)), field(b.(P)))
 }
 
 func (field statusField[P, S]) encode(obj client.Object) (jsonObject, error) {
@@ -71,19 +73,13 @@ type draft struct {
 	generation int64
 }
 
-// reread follows a Get into the run's own copy.
-func (d *draft) reread(obj client.Object) {
-	if d == nil || obj != d.obj {
-		return
-	}
+func (d *draft) latest() (client.Object, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if obj.GetUID() == d.base.GetUID() {
-		d.base = obj.DeepCopyObject().(client.Object)
-	}
+	return d.base, nil
 }
 
-// keep sends a write of the primary, whose response would overwrite the unsaved status.
+// keep sends a request for the primary, whose response would overwrite the unsaved status.
 func (d *draft) keep(obj client.Object, conditional bool, send func() error) error {
 	if d == nil {
 		return send()
@@ -91,7 +87,7 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// A provable write causes no run, so this one has to answer for the generation it makes.
-	answers := conditional && obj.GetGeneration() == d.generation
+	answers := conditional && (obj.GetGeneration() == d.generation || obj.GetGeneration() == 0)
 	var base, mine jsonObject
 	var err error
 	if obj == d.obj {
@@ -104,7 +100,7 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 	}
 	// A no-op or a dry run leaves the version as it was.
 	stored := obj.GetResourceVersion() != d.base.GetResourceVersion() && obj.GetUID() == d.base.GetUID()
-	if answers && stored {
+	if answers && stored && obj.GetGeneration() == d.generation+1 {
 		d.generation = obj.GetGeneration()
 	}
 	if obj != d.obj {
@@ -166,8 +162,8 @@ func (d *draft) save(ctx context.Context, run *Run) (client.Object, error) {
 }
 
 // lockedPatch returns a merge patch that applies only to current's version, which also ties it to
-// current's UID, and an object for the response. Unlike an update, a patch keeps the fields that a
-// newer CRD has and this binary does not know.
+// current's UID, and an object for the response. Unlike an update, a patch keeps the fields, outside
+// lists, that a newer CRD has and this binary does not know.
 func (r *Run) lockedPatch(current client.Object, metadata, body jsonObject) (client.Object, client.Patch, error) {
 	metadata["resourceVersion"] = current.GetResourceVersion()
 	body["metadata"] = metadata

@@ -15,7 +15,7 @@ type store struct {
 	// mirrored is unset where nothing would read the objects: for a kind that is not watched, or
 	// only named by metadata-only references.
 	mirrored bool
-	// listed is the watch's view where a handle searches the store, and zero otherwise.
+	// listed is the view that handles need of an object to search the store for it, or zero.
 	listed view
 
 	// mu guards the rest, and each link's index of secondaries.
@@ -23,19 +23,17 @@ type store struct {
 	// objects points into the informer's cache. They are never changed.
 	objects table[client.ObjectKey, *slot]
 	// labels is nil unless a relation lists by label or by namespace.
-	labels    *labelIndex
-	ledger    table[client.ObjectKey, []receipt]
-	sightings table[client.ObjectKey, []sighting]
+	labels *labelIndex
+	ledger table[client.ObjectKey, []receipt]
+	// sightings has a row for each object, with a sighting for each primary.
+	sightings table[client.ObjectKey, map[client.ObjectKey]sighting]
+	recent    recentVersions
 	// arrived, if somebody waits, is closed when a write leaves the ledger.
 	arrived chan struct{}
 }
 
 // slot gives an object one identity in the indexes, whatever its version.
-type slot struct {
-	obj client.Object
-	// previous is the version before obj's.
-	previous string
-}
+type slot struct{ obj client.Object }
 
 func (s *store) normalize(key client.ObjectKey) client.ObjectKey {
 	if !s.namespaced.Load() {
@@ -67,9 +65,6 @@ func (s *store) put(key client.ObjectKey, obj client.Object) *slot {
 	}
 	if s.labels != nil {
 		s.labels.update(place, place.obj, obj)
-	}
-	if place.obj != nil {
-		place.previous = place.obj.GetResourceVersion()
 	}
 	if place.obj = obj; obj == nil {
 		s.objects.remove(key)

@@ -1,8 +1,8 @@
 package runtime_test
 
 import (
-	"context"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"testing"
@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
@@ -34,13 +33,18 @@ func refTo(name string, watch configMapWatch) kindred.Relation[*App] {
 // Without relations it gets two references, to the ConfigMaps One and Two.
 func bubble(t *testing.T, c kindred.Controller[*App], r reconciler, test func(*testing.T, *modelManager), opts ...kindred.Option) {
 	t.Helper()
+	bubbleIn(t, weather{}, c, r, test, opts...)
+}
+
+func bubbleIn(t *testing.T, w weather, c kindred.Controller[*App], r reconciler, test func(*testing.T, *modelManager), opts ...kindred.Option) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		m := newManager(weather{})
+		m := newManager(w)
 		defer m.stop()
 		if c.Name, c.Kind = "app", appKind; c.Relations == nil {
 			c.Relations = []kindred.Relation[*App]{refTo("One", configMapWatch{}), refTo("Two", configMapWatch{})}
 		}
-		must(0, kindred.Setup(m, c, r, nil, opts...))
+		must(0, kindred.Setup(m, c, r, r, opts...))
 		m.editApp("x")
 		m.lead()
 		m.take()
@@ -234,7 +238,7 @@ func TestWhatEndsAWait(t *testing.T) {
 		"a spec edit":               {onlyPrimary, 5 * time.Second, app(func(a *App) { a.Spec.Edit++ }), 5 * time.Second},
 		"a label":                   {onlyPrimary, 5 * time.Second, app(func(a *App) { a.Labels = map[string]string{"k": "v"} }), 5 * time.Second},
 		"not a status write":        {anything, 5 * time.Second, app(func(a *App) { a.Status.Foreign = "v" }), full},
-		"not a resync":              {anything, 5 * time.Second, func(m *modelManager) { m.resync(m.all("App").sorted()[0]) }, full},
+		"not a resync":              {anything, 5 * time.Second, func(m *modelManager) { m.resync(m.app()) }, full},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, plain, waitFor(c.triggers), func(t *testing.T, m *modelManager) {
@@ -300,19 +304,12 @@ func TestOwnWritesAreQuiet(t *testing.T) {
 	}
 }
 
-func TestStatusOutlivesTheTimeout(t *testing.T) {
-	c := kindred.Controller[*App]{
-		Status:                kindred.AutoStatus(func(a *App) *AppStatus { return &a.Status }),
-		SetObservedGeneration: func(a *App, generation int64) { a.Status.ObservedGeneration = generation },
-	}
-	bubble(t, c, func(run *kindred.Run, app *App) (reconcile.Result, error) {
-		app.Status.Mine = "waiting"
-		<-run.Done()
-		return reconcile.Result{}, context.Cause(run)
+func TestRequeueAfterNeverDoesNotDeafen(t *testing.T) {
+	bubble(t, plain, func(*kindred.Run, *App) (reconcile.Result, error) {
+		return reconcile.Result{RequeueAfter: math.MaxInt64}, nil
 	}, func(t *testing.T, m *modelManager) {
 		pass(time.Second)
-		if got, want := m.all("App").sorted()[0].(*App).Status, (AppStatus{Mine: "waiting"}); got != want {
-			t.Errorf("status is %+v, want %+v", got, want)
-		}
-	}, kindred.WithControllerOptions(controller.Options{ReconciliationTimeout: time.Second}))
+		m.burst(3, time.Second, "One")
+		wantRunsAt(t, m, time.Second, 2*time.Second, 3*time.Second)
+	})
 }

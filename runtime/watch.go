@@ -117,6 +117,9 @@ func (w *watch) dispatch(ev *event) {
 		}
 	}
 	ev.step.receipts = w.observe(ev.key, ev.last(), ev.before == nil, ev.after == nil)
+	if !ev.initial {
+		w.recent.add(ev.step.from, ev.step.to)
+	}
 	missed, active := w.resolve(ev.key, ev.step.to), w.active
 	w.mu.Unlock()
 	// Last, so that the run this causes also serves the event itself.

@@ -136,7 +136,7 @@ func (o *options) settings(s settings, relation string, kind schema.GroupVersion
 			}
 		}
 	}
-	s.workers = cmp.Or(s.workers, 1)
+	s.workers, s.pace = cmp.Or(s.workers, 1), pacing{min(s.pace.window, forever), min(s.pace.quiet, forever)}
 	return s
 }
 
@@ -158,8 +158,10 @@ func (e *engine) connect(l *link) {
 
 	w.optional = w.optional && l.optional
 	w.mirrored = w.mirrored || w.form != metadataForm || l.shape != Refers || l.optional || l.replays()
-	if l.shape != Refers && l.shape != Watches {
+	if l.shape == Backref && !l.metadataOnly {
 		w.listed = w.view
+	} else if l.shape != Refers && l.shape != Watches {
+		w.listed = cmp.Or(w.listed, view{w.gvk, metadataForm})
 	}
 	if l.shape == Selects || l.shape == WatchesAll {
 		w.labels = cmp.Or(w.labels, &labelIndex{})
@@ -173,7 +175,7 @@ func (e *engine) connect(l *link) {
 func (e *engine) watchFor(kind Kind, from cache.Cache, metadataOnly bool) *watch {
 	wanted := view{kind.GVK, formOf(kind.New())}
 	for _, w := range e.watches {
-		if w.cache == from && w.gvk == wanted.gvk && (metadataOnly || w.form == wanted.form) {
+		if w.cache == from && w.gvk == wanted.gvk && (w.form == wanted.form || metadataOnly && w.form == metadataForm) {
 			return w
 		}
 	}

@@ -207,7 +207,7 @@ func (c *runClient) record(w *write, gvk schema.GroupVersionKind, req request) (
 		out.at = time.Now()
 		w.outcome.Store(out)
 		for _, s := range stores {
-			s.finish(key, client.ObjectKeyFromObject(req.obj), receipt{write: w, written: s.snapshot(req.obj, gvk, out)})
+			s.finish(key, client.ObjectKeyFromObject(req.obj), receipt{write: w, filed: true, written: s.snapshot(req.obj, gvk)})
 		}
 		if out.version != "" {
 			c.run.saw(e.byKind[gvk.GroupKind()], req.obj)

@@ -1,0 +1,105 @@
+package runtime_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	kindred "github.com/kindred-gen/kindred/runtime"
+)
+
+var withStatus = kindred.Controller[*App]{
+	Status:                kindred.AutoStatus(func(a *App) *AppStatus { return &a.Status }),
+	SetObservedGeneration: func(a *App, generation int64) { a.Status.ObservedGeneration = generation },
+}
+
+func (m *modelManager) app() *App { return m.all("App").sorted()[0].(*App) }
+
+func TestStatusSurvives(t *testing.T) {
+	for name, c := range map[string]struct {
+		then     func(*kindred.Run, *App) error
+		observed int64
+	}{
+		"a timeout": {func(run *kindred.Run, _ *App) error { <-run.Done(); return run.Err() }, 0},
+		"an error":  {func(*kindred.Run, *App) error { return errors.New("no") }, 0},
+		"reading the primary again": {func(run *kindred.Run, app *App) error {
+			return run.Client().Get(run, client.ObjectKeyFromObject(app), app)
+		}, 1},
+		"an update of the spec": {func(run *kindred.Run, app *App) error {
+			app.Spec.Team = "red"
+			return run.Client().Update(run, app)
+		}, 2},
+		"a locked patch of the spec through another object": {func(run *kindred.Run, app *App) error {
+			bare := &App{}
+			bare.Namespace, bare.Name = app.Namespace, app.Name
+			patch := `{"metadata":{"resourceVersion":"` + app.ResourceVersion + `"},"spec":{"Team":"red"}}`
+			return run.Client().Patch(run, bare, client.RawPatch(types.MergePatchType, []byte(patch)))
+		}, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, withStatus, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+				app.Status.Mine = "set"
+				return reconcile.Result{}, c.then(run, app)
+			}, func(t *testing.T, m *modelManager) {
+				pass(time.Second)
+				if got, want := m.app().Status, (AppStatus{Mine: "set", ObservedGeneration: c.observed}); got != want {
+					t.Errorf("status is %+v, want %+v", got, want)
+				}
+			}, kindred.WithControllerOptions(controller.Options{ReconciliationTimeout: time.Second}))
+		})
+	}
+}
+
+func TestRefusedStatusDoesNotHoldUpDeletion(t *testing.T) {
+	c := withStatus
+	c.Finalizer = "test.example.com/finalizer"
+	bubble(t, c, doNothing, func(t *testing.T, m *modelManager) {
+		m.refuse(func(obj client.Object) error {
+			if obj.(*App).Status.ObservedGeneration > 1 {
+				return apierrors.NewInvalid(appKind.GVK.GroupKind(), obj.GetName(), nil)
+			}
+			return nil
+		})
+		m.remove(appKind, "a", "x")
+		if pass(time.Second); len(m.all("App")) > 0 {
+			t.Errorf("the app is still there: %+v", m.app())
+		}
+	})
+}
+
+func TestHandlesFollowTheStoredPrimary(t *testing.T) {
+	config := refTo("Config", configMapWatch{})
+	config.Refs = func(a *App) []kindred.Ref { return []kindred.Ref{{Name: a.Spec.Config}} }
+	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{config}}, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		app.Spec.Config = "not-watched"
+		if got, err := kindred.OneOf[*configMap](run, "Config", configMapKind).Get(); got != nil || err != nil {
+			t.Errorf("got %v, %v for a reference that is unset as stored", got, err)
+		}
+		return reconcile.Result{}, nil
+	}, func(*testing.T, *modelManager) {})
+}
+
+func TestPanicEndsWaitsAndIsRetried(t *testing.T) {
+	var left <-chan struct{}
+	bubble(t, plain, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Spec.Edit == 2 && left == nil {
+			wait, _ := run.UntilEnqueued()
+			left = wait.Done()
+			panic("oops")
+		}
+		return reconcile.Result{}, nil
+	}, func(t *testing.T, m *modelManager) {
+		m.editApp("x")
+		pass(time.Second)
+		<-left
+		if runs := m.take(); len(runs) != 2 || runs[0].Err == nil || runs[1].Err != nil {
+			t.Errorf("got %+v, want a failed run and its retry", runs)
+		}
+	})
+}

@@ -1,0 +1,109 @@
+package runtime_test
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	kindred "github.com/kindred-gen/kindred/runtime"
+)
+
+func TestFailedWritesCostOnlyTheirWritersALiveRead(t *testing.T) {
+	const apps = 100
+	children := kindred.Relation[*App]{Name: "Children", Shape: kindred.Owns, Kinds: []kindred.Secondary[*App]{configMapWatch{Kind: configMapKind}}}
+	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{children}}, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if _, err := kindred.ManyOf[*configMap](run, "Children", configMapKind).List(); err != nil || app.Name == "x" {
+			return reconcile.Result{}, err
+		}
+		child := &configMap{}
+		child.Namespace, child.Name, child.OwnerReferences = app.Namespace, app.Name, ownedBy(app.Name, app.UID)
+		return reconcile.Result{}, reconcile.TerminalError(run.Client().Create(run, child))
+	}, func(t *testing.T, m *modelManager) {
+		m.refuse(func(client.Object) error { return errors.New("the webhook is down") })
+		for range 2 {
+			for i := range apps {
+				m.editApp(strconv.Itoa(i))
+			}
+			pass(time.Second)
+		}
+		if got := m.liveReads.Load(); got != apps {
+			t.Errorf("%d live reads, want %d", got, apps)
+		}
+	})
+}
+
+func TestSlowLiveReadOfABusyObjectCausesNoRun(t *testing.T) {
+	secret := kindred.Relation[*App]{
+		Name: "Secret", Shape: kindred.Refers, MetadataOnly: true,
+		Refs:  func(*App) []kindred.Ref { return []kindred.Ref{{Name: "busy"}} },
+		Kinds: []kindred.Secondary[*App]{secretWatch{Kind: secretKind, On: func(_, _ *partial) bool { return false }}},
+	}
+	bubbleIn(t, weather{latency: 200 * ms}, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{secret}}, func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		_, err := kindred.OneOf[*corev1.Secret](run, "Secret", secretKind).Get()
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}, func(t *testing.T, m *modelManager) {
+		touch := func() {
+			put(m.server, secretKind, "a", "busy", func(s *corev1.Secret) { s.Type += "+" })
+		}
+		touch()
+		pass(time.Minute)
+		m.take()
+		for range 10 {
+			m.editApp("x")
+			for range 100 {
+				touch()
+				pass(10 * ms)
+			}
+		}
+		if pass(time.Hour); len(m.records) != 10 {
+			t.Errorf("%d runs for 10 edits", len(m.records))
+		}
+	})
+}
+
+func TestWhereASelectorLooks(t *testing.T) {
+	var all []client.Object
+	for _, namespace := range []string{"a", "b", "c"} {
+		c := &configMap{}
+		c.Namespace, c.Name = namespace, "m"
+		all = append(all, c)
+	}
+	for name, c := range map[string]struct {
+		relation kindred.Relation[*App]
+		field    string
+		want     []string
+		refused  bool
+	}{
+		"its own namespace":       {want: []string{"a"}},
+		"a literal":               {relation: kindred.Relation[*App]{Namespace: "b"}, want: []string{"b"}},
+		"everywhere":              {relation: kindred.Relation[*App]{CrossNamespace: true}, want: []string{"a", "b", "c"}},
+		"a field":                 {relation: kindred.Relation[*App]{CrossNamespace: true, NamesNamespace: true}, field: "c", want: []string{"c"}},
+		"a field left empty":      {relation: kindred.Relation[*App]{CrossNamespace: true, NamesNamespace: true}, want: []string{"a"}},
+		"not at another tenant's": {relation: kindred.Relation[*App]{NamesNamespace: true}, field: "c", refused: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := c.relation
+			r.Name, r.Shape, r.Kinds = "Maps", kindred.Selects, []kindred.Secondary[*App]{configMapWatch{Kind: configMapKind}}
+			r.Selectors = func(*App) []kindred.Selector { return []kindred.Selector{{Namespace: c.field}} }
+			app := &App{}
+			app.Namespace = "a"
+			run := kindred.NewRun(t.Context(), fake.NewClientBuilder().WithObjects(all...).Build(),
+				kindred.Controller[*App]{Kind: appKind, Relations: []kindred.Relation[*App]{r}}, app)
+			keys, err := kindred.ManyOf[*configMap](run, "Maps", configMapKind).Keys()
+			var got []string
+			for _, key := range keys {
+				got = append(got, key.Namespace)
+			}
+			if !slices.Equal(got, c.want) || (err != nil) != c.refused {
+				t.Errorf("got %v, %v; want %v", got, err, c.want)
+			}
+		})
+	}
+}
