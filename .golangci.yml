@@ -44,7 +44,7 @@ linters:
     rules:
       - path: _test\.go$
         linters: [revive]
-        text: context-as-argument # A test helper takes t first.
+        text: context-as-argument|dot-imports # A test helper takes t first; Ginkgo is made for the dot.
 
 formatters:
   enable: [gofmt]

@@ -8,7 +8,7 @@ RACE := /kindred/(runtime|test/e2e)(/|$$)
 each = failed=; for module in $(MODULES); do echo "$@: $$module"; (cd "$$module" && $(1)) || failed="$$failed $$module"; done; \
 	[ -z "$$failed" ] || { echo "$@ failed in:$$failed" >&2; exit 1; }
 
-.PHONY: help assets test demo generate check-generated lint vet soak soak-short bench
+.PHONY: help assets test demo generate check-generated lint vet tidy soak soak-short bench
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
@@ -43,6 +43,9 @@ lint: ## Run golangci-lint.
 
 vet: ## Run go vet.
 	@$(call each,go vet ./...)
+
+tidy: ## Run go mod tidy.
+	@$(call each,go mod tidy)
 
 soak: assets ## Churn a real control plane under faults.
 	go run ./test/soak

@@ -36,7 +36,7 @@ func (runs Runs) Relations() []string {
 func (runs Runs) Err() error {
 	var errs []error
 	for _, run := range runs {
-		if run.Err != nil && !run.Superseded {
+		if run.Err != nil {
 			errs = append(errs, fmt.Errorf("%s %s: %w", run.Controller, run.Key, run.Err))
 		}
 	}
@@ -53,7 +53,8 @@ func (runs Runs) String() string {
 		lines[i] = fmt.Sprintf("%s %s, woken by %v", run.Controller, run.Key, run.Causes)
 		if run.Superseded {
 			lines[i] += ", superseded"
-		} else if run.Err != nil {
+		}
+		if run.Err != nil {
 			lines[i] += ", failed: " + run.Err.Error()
 		}
 	}
