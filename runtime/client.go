@@ -67,8 +67,8 @@ func (c *runClient) List(ctx context.Context, list client.ObjectList, opts ...cl
 		for _, s := range e.storesOf(cache.gvk, false) {
 			s.disown(c.run.key)
 		}
-		if len(e.byKind[cache.gvk.GroupKind()]) == 0 {
-			_ = polling.PollUntilContextTimeout(ctx, cacheGrace/25, cacheGrace, false, serves) // Reading goes on either way.
+		if len(e.byKind[cache.gvk.GroupKind()]) == 0 && polling.PollUntilContextTimeout(ctx, cacheGrace/25, cacheGrace, false, serves) != nil {
+			e.noteStaleList(staleList{c.run.key, cache, span{Namespace: options.Namespace}}, c.run)
 		}
 	}
 	if err := c.Client.List(ctx, list, opts...); err != nil || cache.form != unstructuredForm {

@@ -56,6 +56,8 @@ type engine struct {
 	unwatched map[schema.GroupKind]*store
 	// uncovered holds the namespaces outside the cache that have been reported.
 	uncovered map[string]bool
+	// staleLists holds the latest run that made each.
+	staleLists table[staleList, *Run]
 }
 
 // activate starts all that a standby replica must not do. It ends before the first dequeue.
@@ -227,5 +229,6 @@ func (e *engine) keepHouse(ctx context.Context) {
 			s.expire()
 		}
 		e.mu.Unlock()
+		e.retryStaleLists(ctx)
 	}
 }
