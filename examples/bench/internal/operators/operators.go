@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
@@ -72,9 +73,10 @@ func (o Operator) Run(ctx context.Context, cfg *rest.Config) error {
 		Logger:  logr.Discard(),
 		Metrics: server.Options{BindAddress: "0"},
 		Cache: cache.Options{
-			DefaultNamespaces: map[string]cache.Config{o.Namespace: {}},
-			DefaultTransform:  o.Side.transform(),
-			NewInformer:       o.NewInformer,
+			// DefaultNamespaces would add a REST mapping to each of the peers' reads.
+			DefaultFieldSelector: fields.OneTermEqualSelector("metadata.namespace", o.Namespace),
+			DefaultTransform:     o.Side.transform(),
+			NewInformer:          o.NewInformer,
 		},
 		Controller: config.Controller{MaxConcurrentReconciles: Workers, SkipNameValidation: new(true), CacheSyncTimeout: time.Hour},
 	})
