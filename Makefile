@@ -18,8 +18,8 @@ assets: ## Fetch the control plane and print its folder.
 
 test: assets ## Run every test in every module.
 	@$(call each,all=$$(go list ./...) && status=0 && { \
-		echo "$$all" | grep -Ev '$(RACE)' | xargs go test -timeout 20m || status=1; \
-		raced=$$(echo "$$all" | grep -E '$(RACE)'); \
+		plain=$$(echo "$$all" | grep -Ev '$(RACE)'); raced=$$(echo "$$all" | grep -E '$(RACE)'); \
+		[ -z "$$plain" ] || go test -timeout 20m $$plain || status=1; \
 		[ -z "$$raced" ] || go test -race -timeout 20m $$raced || status=1; \
 		exit $$status; })
 

@@ -8,9 +8,12 @@ copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 trap 'exit 130' INT TERM
 
-tar -c -f - --exclude=.git --exclude=bin . | tar -x -f - -C "$copy"
-make -C "$copy" --no-print-directory generate
-if ! diff -r -u -N -x .git -x bin . "$copy"; then
+mkdir "$copy/current"
+tar -c -f - --exclude=.git --exclude=bin . | tar -x -f - -C "$copy/current"
+cd "$copy"
+cp -R current generated
+make -C generated --no-print-directory generate
+if ! diff -r -u -N current generated; then
 	echo "generated files are stale: run make generate" >&2
 	exit 1
 fi
