@@ -20,7 +20,7 @@ func Mentioned(src []byte) bool {
 			break
 		}
 		rest = rest[i+1:]
-		if word, _ := leadingWord(string(rest[:min(len(rest), 2*len(product))])); resemblesProduct(word) {
+		if word, _ := leadingWord(string(headOf(rest))); resemblesProduct(word) {
 			return true
 		}
 	}
@@ -34,6 +34,12 @@ func Mentioned(src []byte) bool {
 			return true
 		}
 	}
+}
+
+// headOf returns enough of text to hold the first word after any blanks.
+func headOf(text []byte) []byte {
+	text = bytes.TrimLeftFunc(text, isBlank)
+	return text[:min(len(text), 2*len(product))]
 }
 
 // trailingMarker matches a whole marker at the end of other text. Prose that goes on after a
@@ -58,9 +64,13 @@ func Find(line string) int {
 		if i := strings.Index(text, Prefix); i > 0 && isBlank(rune(text[i-1])) {
 			return start + i
 		}
+		// Another tool's prefix stands before ours, as in +k8s:kindred:owns.
+		if _, rest, _ = strings.Cut(text, ":"); strings.HasPrefix(rest, Prefix[1:]) {
+			return start
+		}
 	}
 	// The plus is missing or mistyped; gofmt turns an indented "+ " into "- ".
-	word, rest := leadingWord(strings.TrimLeft(text, "-*/@=＋"))
+	word, rest := leadingWord(strings.TrimLeft(text, "+-*/@=＋"))
 	if strings.EqualFold(word, product) && strings.HasPrefix(rest, ":") && !strings.HasPrefix(rest, ": ") && namesMarker(rest) {
 		return start
 	}

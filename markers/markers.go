@@ -2,6 +2,8 @@
 // The parser, the reference and controller-tools' registry are all derived from these definitions.
 package markers
 
+//go:generate sh -c "go run ../cmd/kindred markers --markdown > ../docs/markers.md"
+
 import (
 	"reflect"
 	"slices"
@@ -29,6 +31,7 @@ const (
 	MaxFileBytes   = 16 << 20
 	MaxDepth       = 64
 	MaxPaths       = 1000
+	MaxInstances   = 10000
 	MaxWorkers     = 1024
 )
 

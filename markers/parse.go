@@ -112,7 +112,9 @@ func checkCharacters(text string) *Error {
 func parseName(text string) (*Definition, string, *Error) {
 	rest, ok := strings.CutPrefix(text, Prefix)
 	if !ok {
-		_, rest = leadingWord(strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsLetter(r) }))
+		if _, rest, ok = strings.Cut(text, Prefix[1:]); !ok {
+			_, rest = leadingWord(strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsLetter(r) }))
+		}
 		return nil, "", errorAt(0, "write "+Prefix+strings.TrimLeft(rest, ":. \t"), "a marker starts with exactly %q", Prefix)
 	}
 	name, rest := leadingWord(rest)

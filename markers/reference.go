@@ -19,10 +19,10 @@ func WriteMarkdown(w io.Writer) error {
 		return err
 	}
 	return page.Execute(w, struct {
-		Definitions                                       []*Definition
-		Common                                            []Argument
-		MarkerBytes, FileMiB, Depth, Paths, WorkersAtMost int
-	}{Definitions, CommonArguments, MaxMarkerBytes, MaxFileBytes >> 20, MaxDepth, MaxPaths, MaxWorkers})
+		Definitions                                                  []*Definition
+		Common                                                       []Argument
+		MarkerBytes, FileMiB, Depth, Paths, Instances, WorkersAtMost int
+	}{Definitions, CommonArguments, MaxMarkerBytes, MaxFileBytes >> 20, MaxDepth, MaxPaths, MaxInstances, MaxWorkers})
 }
 
 // WriteText writes the given markers and their arguments for a terminal.

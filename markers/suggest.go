@@ -8,7 +8,7 @@ import (
 
 // Closest returns the candidate that word is most likely a misspelling of, or "".
 func Closest(word string, candidates []string) string {
-	best, limit := "", min(len(word)/3+1, 3)
+	best, limit := "", min((len(word)+2)/3, 3)
 	for _, candidate := range candidates {
 		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance <= limit {
 			best, limit = candidate, distance-1

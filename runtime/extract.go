@@ -47,6 +47,12 @@ func SortedValues[M ~map[K]V, K ~string, V any](m M) []V {
 	return values
 }
 
+// HasKey reports whether a map has the key.
+func HasKey[M ~map[K]V, K ~string, V any](m M, key K) bool {
+	_, ok := m[key]
+	return ok
+}
+
 // Text returns an optional string, or "" where it is unset.
 func Text[S ~string](s *S) string {
 	if s == nil {

@@ -14,7 +14,7 @@ type collector struct {
 	*file
 	list string
 	item jen.Code
-	// direct is set where there is always exactly one item, so that it can simply be returned.
+	// direct is set where one expression gives the whole list, so that it can simply be returned.
 	direct bool
 	body   []jen.Code
 }
@@ -23,12 +23,16 @@ func (f *file) collector(list string, item jen.Code, sources []model.Source) *co
 	clear(f.local)
 	c := &collector{file: f, list: list, item: item, direct: len(sources) <= 1}
 	for _, source := range sources {
-		mayStop := slices.ContainsFunc(slices.Concat(source.Steps, source.Inner), func(s model.Step) bool { return s.Repeats() || s.Op == model.Deref })
-		if mayStop || source.Selector != nil && source.Selector.Skip != model.Never {
+		if mayStop(source.Steps) || mayStop(source.Inner) || source.Selector != nil && source.Selector.Skip != model.Never {
 			c.direct = false
 		}
 	}
 	return c
+}
+
+// mayStop reports whether the steps can lead to other than exactly one value.
+func mayStop(steps []model.Step) bool {
+	return slices.ContainsFunc(steps, func(s model.Step) bool { return s.Repeats() || s.Op == model.Deref || s.Op == model.PresentKey })
 }
 
 func (c *collector) add(fields literal) jen.Code {
@@ -53,7 +57,16 @@ func (c *collector) source(source model.Source, fallback literal, visit visitor)
 		if source.Fallback == model.IfEmpty {
 			isUnset = jen.Len(field.get()).Op("==").Lit(0)
 		}
-		return nil, append([]jen.Code{jen.If(isUnset).Block(c.add(fallback))}, c.visit(field, source.Inner, visit)...)
+		ifUnset := jen.If(isUnset).Block(c.add(fallback))
+		if len(source.Inner) == 1 && source.Inner[0].Op == model.Deref {
+			pointee, _ := c.advance(field, source.Inner[0])
+			conditions, body := visit(pointee)
+			if conditions != nil {
+				return nil, []jen.Code{ifUnset.Else().Add(when(conditions, body...)...)}
+			}
+			return nil, []jen.Code{ifUnset.Else().Block(body...)}
+		}
+		return nil, append([]jen.Code{ifUnset}, c.visit(field, source.Inner, visit)...)
 	})...)
 }
 
@@ -107,7 +120,12 @@ func (f *file) refs(name string, holder *model.Type, extractor *model.Extractor,
 		ref := source.Ref
 		if ref.Whole && fallback == nil {
 			steps := slices.Concat(source.Steps, source.Inner)
-			c.source(model.Source{Steps: steps[:len(steps)-1]}, nil, func(refs value) (_, body []jen.Code) {
+			steps = steps[:len(steps)-1]
+			c.direct = len(extractor.Sources) == 1 && !mayStop(steps)
+			c.source(model.Source{Steps: steps}, nil, func(refs value) (_, body []jen.Code) {
+				if c.direct {
+					return nil, []jen.Code{jen.Return(refs.get())}
+				}
 				return nil, []jen.Code{appendTo("refs", refs.get().Op("..."))}
 			})
 			continue
@@ -201,9 +219,9 @@ func (f *file) changed(name string, object *model.Type, on *model.On, marker mod
 }
 
 func (f *file) differs(name string, object *model.Type, field model.Compared) jen.Code {
-	before, conditions := f.reach(root("before"), field.Steps)
-	after, _ := f.reach(root("after"), field.Steps)
-	if conditions == nil && !slices.ContainsFunc(field.Steps, model.Step.Repeats) {
+	if !mayStop(field.Steps) {
+		before, _ := f.reach(root("before"), field.Steps)
+		after, _ := f.reach(root("after"), field.Steps)
 		if field.Scalar {
 			return before.get().Op("!=").Add(after.get())
 		}

@@ -118,7 +118,7 @@ func itemName(field string) string {
 	last := max(strings.LastIndexFunc(name, unicode.IsUpper), 0)
 	word := strings.ToLower(name[last:])
 	singular := flect.Singularize(word)
-	if !strings.HasSuffix(word, "s") || len(singular) < 2 || !token.IsIdentifier("x"+singular) || word[0] > unicode.MaxASCII {
+	if singular == word || len(singular) < 2 || !token.IsIdentifier("x"+singular) || word[0] > unicode.MaxASCII || singular[0] != word[0] {
 		return "item"
 	}
 	return name[:last+1] + singular[1:]

@@ -15,6 +15,8 @@ type value struct {
 	indirect bool
 	// inMap is set where the value cannot be addressed.
 	inMap bool
+	// outer holds the structs that the last fields were selected from.
+	outer []jen.Code
 }
 
 func root(name string) value { return value{code: jen.Id(name), indirect: true} }
@@ -49,13 +51,16 @@ func (v value) address() *jen.Statement {
 func (f *file) advance(v value, step model.Step) (value, []jen.Code) {
 	switch step.Op {
 	case model.Field:
-		return value{code: jen.Add(v.code).Dot(step.Name), inMap: v.inMap}, nil
+		outer := append(slices.Clip(v.outer), v.code)
+		return value{code: jen.Add(outer[len(outer)-1-step.Promoted]).Dot(step.Name), inMap: v.inMap, outer: outer}, nil
 	case model.Getter:
 		return value{code: jen.Add(v.code).Dot(step.Name).Call()}, nil
 	case model.Deref:
-		return value{code: v.operand(), indirect: true}, []jen.Code{v.get().Op("!=").Nil()}
+		return value{code: v.operand(), indirect: true, outer: v.outer}, []jen.Code{v.get().Op("!=").Nil()}
 	case model.Key:
 		return value{code: v.operand().Index(jen.Lit(step.Name)), inMap: true}, nil
+	case model.PresentKey:
+		return value{code: v.operand().Index(jen.Lit(step.Name)), inMap: true}, []jen.Code{kindred("HasKey").Call(v.get(), jen.Lit(step.Name))}
 	case model.Convert:
 		return value{code: jen.Parens(f.pointer(step.Type)).Call(v.address()), indirect: true}, nil
 	case model.Call:
@@ -97,10 +102,11 @@ func (f *file) visit(from value, steps []model.Step, visit visitor) []jen.Code {
 	}
 	v, conditions := f.reach(from, steps[:i])
 	items, name := v.get(), itemName(steps[i].Name)
-	if steps[i].Op == model.MapValue {
+	switch steps[i].Op {
+	case model.MapValue:
 		items = kindred("SortedValues").Call(items)
-	} else if steps[i].Op == model.Descend {
-		items, name = f.descend(v, steps[i]), unexported(steps[i].Type.Name)
+	case model.Descend:
+		items, name = f.descend(v, steps[i]), "each"+steps[i].Type.Name
 	}
 	name = f.localName(name)
 	defer delete(f.local, name)

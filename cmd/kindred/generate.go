@@ -46,7 +46,7 @@ errors writes nothing.`,
 // reportNoController says where kindred looked, if it found nothing.
 func reportNoController(cmd *cobra.Command, project *model.Project) {
 	if len(project.Controllers) == 0 {
-		cmd.PrintErrf("found no +kindred:controller marker in:\n\t%s\n", strings.Join(project.Packages, "\n\t"))
+		cmd.PrintErrf("found no +kindred:controller marker in:\n\t%s\nname the packages of another module by import path\n", strings.Join(project.Packages, "\n\t"))
 	}
 }
 

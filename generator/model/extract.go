@@ -44,8 +44,10 @@ const (
 	Item
 	// MapValue visits each value of a map. Name says what a value is.
 	MapValue
-	// Key looks up the map key Name.
+	// Key looks up the map key Name, and gives the zero value where it is missing.
 	Key
+	// PresentKey is Key, but stops where the key is missing.
+	PresentKey
 	// Convert converts the value's address to a pointer to Type.
 	Convert
 	// Call passes the value's address and Args to the runtime's function Name.
@@ -61,6 +63,8 @@ type Step struct {
 	Type  *Type
 	Args  []string
 	Loops [][]Step
+	// Promoted says how many embedded fields just before a Field its selector can leave out.
+	Promoted int
 }
 
 // Repeats reports whether the step can lead to more than one value.

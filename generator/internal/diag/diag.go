@@ -59,17 +59,17 @@ func printable(text string) string {
 	}, text)
 }
 
-// List is the faults of one run.
-type List []*Error
+// SourceErrors holds the faults of one run.
+type SourceErrors []*Error
 
 // Add records a fault.
-func (l *List) Add(at Place, hint, format string, args ...any) {
+func (l *SourceErrors) Add(at Place, hint, format string, args ...any) {
 	*l = append(*l, &Error{Place: at, Message: fmt.Sprintf(format, args...), Hint: hint})
 }
 
 // Err returns the faults in source order, each once, with file names relative to dir. It is nil
 // when there are none.
-func (l List) Err(dir string) error {
+func (l SourceErrors) Err(dir string) error {
 	if len(l) == 0 {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (l List) Err(dir string) error {
 	return slices.CompactFunc(l, func(a, b *Error) bool { return *a == *b })
 }
 
-func (l List) Error() string {
+func (l SourceErrors) Error() string {
 	var parts []string
 	for _, e := range l[:min(len(l), maxShown)] {
 		parts = append(parts, e.Error())

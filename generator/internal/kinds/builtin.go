@@ -63,7 +63,6 @@ var withoutGeneration = map[string][]string{
 		"PersistentVolumeClaim", "ResourceQuota", "Secret", "Service", "ServiceAccount",
 	},
 	"apps":                      {"ControllerRevision"},
-	"certificates.k8s.io":       {"CertificateSigningRequest"},
 	"coordination.k8s.io":       {"Lease"},
 	"events.k8s.io":             {"Event"},
 	"rbac.authorization.k8s.io": {"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"},

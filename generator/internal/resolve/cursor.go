@@ -35,7 +35,7 @@ type cursor struct {
 	t     *source.Type
 	// noun is the Go name of the last field, after which loop variables are named.
 	noun string
-	// inline holds the embedded fields at the end of steps, which a selector may leave out.
+	// inline holds the embedded fields that the last steps selected.
 	inline []embedding
 	// untyped is set where path leads into an unstructured object, so that t is not known.
 	untyped bool
@@ -71,8 +71,10 @@ func (at cursor) mayBeMissing() bool {
 func (at cursor) structure() *source.Type { return at.t.Until(isWellKnown) }
 
 func (at cursor) derefOnce() cursor {
-	elem := at.structure().Elem
-	return at.step(model.Step{Op: model.Deref, Type: elem.Model()}, elem)
+	elem, inline := at.structure().Elem, at.inline
+	at = at.step(model.Step{Op: model.Deref, Type: elem.Model()}, elem)
+	at.inline = inline
+	return at
 }
 
 func (at cursor) deref() cursor {
@@ -87,21 +89,21 @@ func (at cursor) each() (cursor, *markers.Error) {
 	t, op := at.structure(), model.Item
 	if t.Form == source.Map {
 		if op = model.MapValue; t.Key.Underlying().Form != source.String {
-			return at, fault("the keys of a map in a Kubernetes object are strings", "%s is a %s", at.path, t)
+			return at, fault("the keys of a map in a Kubernetes object are strings", "%s has type %s", at.path, t)
 		}
 	}
 	return at.step(model.Step{Op: op, Name: at.noun}, t.Elem).along(paths.Every), nil
 }
 
 func (at cursor) field(field *source.Field) cursor {
-	owner, inline := at.t, at.inline
-	for n := len(inline); n > 0 && inline[n-1].owner.Promotes(inline[n-1].field, field.Name); n-- {
-		at.steps, inline = at.steps[:len(at.steps)-1], inline[:n-1]
+	owner, inline, step := at.t, at.inline, model.Step{Op: model.Field, Name: field.Name}
+	for _, embedding := range slices.Backward(inline) {
+		if !embedding.owner.Promotes(embedding.field, field.Name) {
+			break
+		}
+		step.Promoted++
 	}
-	if len(inline) < len(at.inline) {
-		inline = nil
-	}
-	at = at.step(model.Step{Op: model.Field, Name: field.Name}, field.Type())
+	at = at.step(step, field.Type())
 	if !source.IsKubernetes(owner.Package) {
 		at.assume(at.t.Model())
 	}
@@ -120,10 +122,11 @@ func (at cursor) assume(t *model.Type) {
 	if at.root == nil || t == nil || at.hidden() != "" {
 		return
 	}
-	key := fmt.Sprint(at.root.Package, at.root.Name, t.Fields == nil)
+	parts := fmt.Append(nil, at.root.Package, at.root.Name, t.Fields == nil)
 	for _, step := range at.steps {
-		key += fmt.Sprint(" ", step.Op, step.Name)
+		parts = fmt.Append(parts, " ", step.Op, step.Name)
 	}
+	key := string(parts)
 	if !at.c.assumed[key] {
 		at.c.assumed[key] = true
 		at.c.Assumptions = append(at.c.Assumptions, model.Assumption{Root: at.root, Steps: at.steps, Type: t})
@@ -132,9 +135,18 @@ func (at cursor) assume(t *model.Type) {
 
 // hidden returns the first field on the way that another package cannot select, or "".
 func (at cursor) hidden() string {
-	for _, step := range at.steps {
-		if step.Op == model.Field && !token.IsExported(step.Name) {
+	omitted := 0
+	for i, step := range slices.Backward(at.steps) {
+		if step.Op != model.Field {
+			continue
+		}
+		// A pointer is named for its nil check, even where the selector after it leaves it out.
+		isNamed := omitted == 0 || at.steps[i+1].Op == model.Deref
+		if isNamed && !token.IsExported(step.Name) {
 			return step.Name
+		}
+		if omitted--; isNamed {
+			omitted = max(omitted, step.Promoted)
 		}
 	}
 	return ""
@@ -209,7 +221,7 @@ func (at cursor) segment(segment paths.Segment) (cursor, *markers.Error) {
 	case t.Form == source.Map:
 		return at.key(t, segment)
 	case t.Form != source.Struct || segment == paths.Every:
-		return at, fault("end the path at "+at.path.String()+", or name a field", "%s does not exist: %s is a %s", at.along(segment).path, at.describe(), at.t)
+		return at, fault("end the path at "+at.path.String()+", or name a field", "%s does not exist: %s has type %s", at.along(segment).path, at.describe(), at.t)
 	}
 	selection := at.t.JSONField(segment.Name)
 	if selection == nil {

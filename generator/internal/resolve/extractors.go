@@ -146,7 +146,7 @@ func (c *controller) extractor(g *group, relation *model.Relation, holder object
 	relation.Single = relation.Shape == model.Refers && !many && len(extractor.Sources) <= 1
 	relation.NamesNamespace = relation.NamesNamespace || namespaceFrom != "" || extractor.Namespace != nil
 	if relation.Shape == model.Refers && len(targets) > 1 && !namesKind {
-		c.refuse(m, "kind", "give each kind a marker and a name= of its own", "the reference has no kind field, so it can only name a %s", targets[0].Name)
+		c.refuse(m, "kind", "give each kind a marker and a name= of its own", "the reference has no kind field, so it can only name kind %s", targets[0].Name)
 	}
 	if namespaceFrom == "" && extractor.Namespace != nil && m.Namespace != "{.metadata.namespace}" {
 		namespaceFrom = "namespace=" + m.Namespace

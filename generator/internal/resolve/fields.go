@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/kindred-gen/kindred/generator/internal/source"
@@ -38,8 +39,7 @@ type site struct {
 
 func (c *controller) markedFields() []site {
 	root := c.start(object{Kind: c.primary})
-	c.mark(root.t)
-	s := &search{resolver: c.resolver}
+	s := &search{resolver: c.resolver, err: c.mark(root.t)}
 	trails := s.below(root.t, nil)
 	if c.report(c.marker, "", s.err) {
 		c.incomplete = true
@@ -60,7 +60,7 @@ func serialised(t *source.Type) []*source.Field {
 }
 
 // mark fills in r.marked for every type below root, visiting each once however often it is used.
-func (r *resolver) mark(root *source.Type) {
+func (r *resolver) mark(root *source.Type) *markers.Error {
 	users := map[*source.Type][]*source.Type{}
 	var holders []*source.Type
 	for queue := []*source.Type{root}; len(queue) > 0; queue = queue[1:] {
@@ -74,6 +74,8 @@ func (r *resolver) mark(root *source.Type) {
 		r.marked[t] = false
 		var parts []*source.Type
 		switch {
+		case errors.Is(t.Err, source.ErrExpands):
+			return fault("look for a generic type that holds itself with other type arguments", "%v", t.Err)
 		case t.Form == source.Named && !source.IsKubernetes(t.Package):
 			parts = append(parts, t.Definition())
 		case t.Elem != nil:
@@ -93,6 +95,7 @@ func (r *resolver) mark(root *source.Type) {
 			r.marked[t], holders = true, append(holders, users[t]...)
 		}
 	}
+	return nil
 }
 
 func (s *search) below(t *source.Type, moves []move) []trail {

@@ -107,7 +107,6 @@ func (at cursor) reference(m *source.Marker, targets []*kinds.Kind) (leaf, *mark
 			many:   slices.Contains(at.path, paths.Every), namesKind: !isName, namesNamespace: !isName,
 		}, nil
 	}
-	at.inline = nil // the steps to the field are final
 	value, err := at.unwrap(func(*source.Type) bool { return false })
 	if err != nil {
 		return leaf{}, err
@@ -133,7 +132,7 @@ func (at cursor) reference(m *source.Marker, targets []*kinds.Kind) (leaf, *mark
 		{"group", &l.Ref.Group}, {"apiGroup", &l.Ref.Group}, {"apiVersion", &l.Ref.APIVersion},
 	} {
 		if selection := value.t.JSONField(part.name); selection != nil {
-			if *part.text, err = (cursor{t: value.t, path: value.path}).selection(selection).text(); err != nil {
+			if *part.text, err = (cursor{t: value.t, path: value.path, inline: value.inline}).selection(selection).text(); err != nil {
 				return l, err
 			}
 		}
@@ -172,7 +171,7 @@ func (at cursor) noReference() *markers.Error {
 	if isLabelSelector(at.structure()) {
 		hint = "use +kindred:selects for a selector"
 	}
-	return fault(hint, "%s is a %s, which is not a reference", at.path, at.t)
+	return fault(hint, "%s has type %s, which is not a reference", at.path, at.t)
 }
 
 func (at cursor) podReference(pod cursor, m *source.Marker, targets []*kinds.Kind) (leaf, *markers.Error) {
@@ -201,7 +200,7 @@ func (at cursor) text() (model.Text, *markers.Error) {
 	case source.Invalid:
 		return nil, at.unreadable(t)
 	}
-	return nil, fault("lead the path to a string", "%s is a %s, not a string", at.path, at.t)
+	return nil, fault("lead the path to a string", "%s has type %s, which is not a string", at.path, at.t)
 }
 
 func isStringMap(t *source.Type) bool {
@@ -220,7 +219,13 @@ func (at cursor) selector(m *source.Marker) (leaf, *markers.Error) {
 		l.Selector = selector
 		return l, nil
 	}
-	at.inline = nil
+	// The zero value of a missing map entry could pass for an empty selector, which matches everything.
+	at.steps = slices.Clone(at.steps)
+	for i, step := range at.steps {
+		if step.Op == model.Key && (i < len(at.steps)-1 || at.structure().Elem == nil) {
+			at.steps[i].Op = model.PresentKey
+		}
+	}
 	value, err := at.unwrap(isStringMap)
 	if err != nil {
 		return leaf{}, err
@@ -235,7 +240,7 @@ func (at cursor) selector(m *source.Marker) (leaf, *markers.Error) {
 		return l, nil
 	}
 	if !isStringMap(value.structure()) {
-		return l, fault("a selector is a metav1.LabelSelector or a map[string]string, or a pointer or list of those", "%s is a %s, which is not a selector", value.path, value.t)
+		return l, fault("a selector is a metav1.LabelSelector or a map[string]string, or a pointer or list of those", "%s has type %s, which is not a selector", value.path, value.t)
 	}
 	selector.Map = true
 	switch isField := len(l.Inner) == 0; {

@@ -51,7 +51,7 @@ func (c *controller) addChange(on *model.On, o object, item string) *markers.Err
 	switch key, isAnnotation := strings.CutPrefix(item, "annotation:"); {
 	case item == "generation" || item == ".metadata.generation":
 		if !o.HasGeneration() {
-			return fault("name the fields that matter by path, or remove on=", "on=%s can never fire: a %s has no generation", item, o.Name)
+			return fault("name the fields that matter by path, or remove on=", "on=%s can never fire: kind %s has no generation", item, o.Name)
 		}
 		on.Generation = true
 	case item == "labels":

@@ -185,7 +185,7 @@ func (c *controller) checkOwns(m *source.Marker, relation *model.Relation) {
 	for _, kind := range relation.Kinds {
 		if c.Primary.Scope == model.Namespaced && kind.Scope == model.ClusterScoped {
 			c.refuse(m, "kind", "label the object with its primary, and use +kindred:backref with label= and namespace=",
-				"%s is namespaced, so it cannot own a %s, which is cluster-scoped", c.Primary.Name, kind.Name)
+				"%s is namespaced, so it cannot own kind %s, which is cluster-scoped", c.Primary.Name, kind.Name)
 		}
 	}
 	if m.CrossNamespace && c.Primary.Scope == model.Namespaced {

@@ -201,7 +201,7 @@ func (c *controller) status() {
 	generation = generation.deref()
 	unnamed := func(s model.Step) bool { return s.Op == model.Deref && s.Type == nil }
 	if err == nil && (generation.t.Underlying().Form != source.Integer || generation.t.Model() == nil || slices.ContainsFunc(generation.steps, unnamed)) {
-		err = fault("make it an int64, or use status=manual", "kindred cannot set .status.observedGeneration, which is a %s", generation.t)
+		err = fault("make it an int64, or use status=manual", "kindred cannot set .status.observedGeneration, which has type %s", generation.t)
 	}
 	if !c.report(m, "status", err) {
 		c.Status.ObservedGeneration, c.Status.GenerationType = generation.steps, generation.t.Model()

@@ -32,7 +32,7 @@ type File struct {
 	markers []*Marker
 	// attached holds the markers on each *ast.TypeSpec and *ast.Field.
 	attached map[ast.Node][]*Marker
-	errors   diag.List
+	errors   diag.SourceErrors
 }
 
 // The order in which files are searched.

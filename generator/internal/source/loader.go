@@ -33,7 +33,7 @@ type Loader struct {
 	// Importer is the import path of the folder that generated packages go in.
 	Importer string
 	// Errors holds the faults found so far.
-	Errors diag.List
+	Errors diag.SourceErrors
 
 	dir      string
 	fset     *token.FileSet
@@ -41,6 +41,8 @@ type Loader struct {
 	// expected holds packages that may be needed, so that one go list finds them all.
 	expected map[string]bool
 	named    map[string]*Type
+	// instances counts the generic types in named.
+	instances int
 }
 
 // Find lists the packages that the patterns match, as seen from dir.

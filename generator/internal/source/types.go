@@ -66,6 +66,9 @@ var (
 	StringMapType = &Type{Form: Map, Key: StringType, Elem: StringType}
 )
 
+// ErrExpands marks a generic type that goes past the limits on instances.
+var ErrExpands = fmt.Errorf("expands to more than %d instances of generic types, or to type arguments of more than %d parts", markers.MaxInstances, markers.MaxDepth)
+
 func invalid(err error) *Type { return &Type{Form: Invalid, Err: err} }
 
 // Named returns the handle of a named type.
@@ -74,12 +77,15 @@ func (l *Loader) Named(pkg, name string, args ...*Type) *Type {
 	for _, arg := range args {
 		key, size = key+"["+arg.identity()+"]", size+arg.size
 	}
-	if size > markers.MaxDepth {
-		return invalid(fmt.Errorf("the type arguments of %s have more than %d parts", name, markers.MaxDepth))
+	if l.named[key] != nil {
+		return l.named[key]
 	}
-	if l.named[key] == nil {
-		l.named[key] = &Type{Form: Named, Package: pkg, Name: name, args: args, size: size, loader: l}
+	if args != nil {
+		if l.instances++; size > markers.MaxDepth || l.instances > markers.MaxInstances {
+			return invalid(fmt.Errorf("%s %w", name, ErrExpands))
+		}
 	}
+	l.named[key] = &Type{Form: Named, Package: pkg, Name: name, args: args, size: size, loader: l}
 	return l.named[key]
 }
 
