@@ -59,7 +59,7 @@ func (p *project) addMakeTarget() error {
 		}
 		p.afterEdits = "Run make build, now and after each change to a marker."
 	}
-	if defined(target) || has(`^[^#\n]*`+command) {
+	if defined(target) || has(`(?i)^[^#\n]*kindred[)}"]* generate`) {
 		return nil
 	}
 

@@ -80,11 +80,7 @@ func (p *project) addTool() error {
 		original[name], _ = os.ReadFile(p.path(name))
 	}
 	if _, err = p.goCommand(append([]string{"mod", "edit"}, flags...)...); err == nil {
-		// The project may import packages that are yet to be generated.
-		err = p.tidy("-e")
-	}
-	if err == nil {
-		_, err = p.goCommand("list", "-deps", kindredTool)
+		err = p.tidy()
 	}
 	if err != nil {
 		for name, data := range original {
@@ -167,14 +163,6 @@ func (p *project) checkoutPath(dir string) string {
 	default:
 		return absolute
 	}
-}
-
-func (p *project) tidy(flags ...string) error {
-	_, err := p.goCommand(append([]string{"mod", "tidy"}, flags...)...)
-	if err == nil && p.exists("vendor/modules.txt") {
-		_, err = p.goCommand(append([]string{"mod", "vendor"}, flags...)...)
-	}
-	return err
 }
 
 // finishModule adds what the new code imports, and reports the versions that kindred raised.

@@ -102,7 +102,7 @@ func (p *project) goCommand(args ...string) (string, error) {
 	}
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return "", fmt.Errorf("go %s failed:\n%s", strings.Join(args, " "), strings.TrimSpace(string(exit.Stderr)))
+		return "", fmt.Errorf("go %s failed:\n%s", args[0], strings.TrimSpace(string(exit.Stderr)))
 	}
 	return strings.TrimSpace(string(out)), err
 }

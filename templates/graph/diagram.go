@@ -101,6 +101,7 @@ func dot(controllers []*model.Controller) string {
 	var out strings.Builder
 	out.WriteString(`digraph kindred {
   rankdir=LR;
+  nodesep=0.6;
   node [shape=box, style=rounded, fontname="Helvetica", fontsize=12, margin="0.2,0.1"];
   edge [fontname="Helvetica", fontsize=10, color="#666666"];
 `)

@@ -1,0 +1,113 @@
+package project
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Whole projects are in test/install. These tests cover layouts that kubebuilder does not write.
+
+// run carries out a step on a module with these files, and returns their new texts and the to-do list.
+func run(t *testing.T, step func(*project) error, files map[string]string) (map[string]string, string) {
+	t.Helper()
+	p := &project{Options: Options{Out: io.Discard}, root: t.TempDir(), module: "example.com/m"}
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, text := range files {
+		check(writeFile(p.path(name), []byte(text)))
+	}
+	check(p.readConfig())
+	check(p.readSources())
+	check(step(p))
+	after := map[string]string{}
+	for name := range files {
+		data, err := os.ReadFile(p.path(name))
+		check(err)
+		after[name] = string(data)
+	}
+	return after, strings.Join(p.todo, "\n")
+}
+
+func TestTransform(t *testing.T) {
+	const imports = "import ctrl \"sigs.k8s.io/controller-runtime\"\n"
+	for name, c := range map[string]struct{ body, want string }{
+		"one line":        {"ctrl.NewManager(nil, ctrl.Options{Scheme: s})", "ctrl.Options{Cache: cache.Options{DefaultTransform: kindred.TrimMetadata}, Scheme: s}"},
+		"name taken":      {"cache := 1; ctrl.NewManager(nil, ctrl.Options{})", "Cache: cachepkg.Options{"},
+		"variable":        {"m, err := ctrl.NewManager(nil, o)", "o.Cache.DefaultTransform = kindred.TrimMetadata\n\tm, err :="},
+		"own cache":       {"ctrl.NewManager(nil, ctrl.Options{Cache : c})", ""},
+		"own transform":   {"o.Cache.DefaultTransform = mine; m, err := ctrl.NewManager(nil, o)", ""},
+		"from a function": {"m, err := ctrl.NewManager(nil, options())", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			before := "package main\n" + imports + "func  main()  { " + c.body + " }"
+			after, todo := run(t, (*project).wireTransform, map[string]string{"main.go": before})
+			got := after["main.go"]
+			if c.want == "" && (got != before || !strings.Contains(todo, "main.go:3 configures the cache itself")) ||
+				!strings.Contains(got, c.want) || !strings.Contains(got, "func  main()  {") {
+				t.Errorf("got:\n%s\nto do: %s", got, todo)
+			}
+		})
+	}
+}
+
+func TestMakefile(t *testing.T) {
+	for makefile, want := range map[string]string{
+		"manifests generate: tools\n":                     "\nmanifests generate: kindred-generate\n",
+		"manifests := a\n# generate: b\nbuild:":           "\nbuild: kindred-generate\n",
+		"manifests::\ngenerate-docs:\n":                   "./...\n",
+		"manifests:\n# go tool kindred generate\n":        "\nmanifests: kindred-generate\n",
+		"manifests:\n\tgo tool kindred generate ./api\n":  "./api\n",
+		"manifests:\n\t$(KINDRED) generate ./api\n":       "./api\n",
+		"kindred-generate:\n\t./mine.sh\nmanifests: mine": "manifests: mine",
+	} {
+		after, _ := run(t, (*project).addMakeTarget, map[string]string{"Makefile": makefile})
+		if got := after["Makefile"]; !strings.HasPrefix(got, makefile) || !strings.HasSuffix(got, want) {
+			t.Errorf("%q became %q", makefile, got)
+		}
+	}
+}
+
+func TestMarkerPlace(t *testing.T) {
+	const config = "resources:\n- {kind: Store, version: v1, controller: true, path: example.com/m/api}"
+	for before, want := range map[string]string{
+		"type Store struct{}": "// +kindred:controller\ntype Store struct{}",
+		"// Store sells.\n// +genclient\ntype Store struct{}":               "// Store sells.\n// +genclient\n// +kindred:controller\ntype Store struct{}",
+		"type (\nA int // +a\n\n// Store sells.\nStore struct{}\n)":         "type (\nA int // +a\n\n// Store sells.\n// +kindred:controller\nStore struct{}\n)",
+		"//+kindred:controller:workers=2\n\n// Sells.\ntype Store struct{}": "//+kindred:controller:workers=2\n\n// Sells.\ntype Store struct{}",
+	} {
+		after, _ := run(t, (*project).markControllers, map[string]string{"PROJECT": config, "api/types.go": "package api\n" + before})
+		if got := after["api/types.go"]; got != "package api\n"+want {
+			t.Errorf("%q became %q", before, got)
+		}
+	}
+}
+
+func TestRenamedReconcilerIsFoundByItsBuilder(t *testing.T) {
+	after, _ := run(t, (*project).markControllers, map[string]string{
+		"PROJECT":             "resources:\n- {kind: Pod, version: v1, controller: true, path: k8s.io/api/core/v1}",
+		"pkg/reaper/type.go":  "package reaper\ntype Reaper struct{}\n",
+		"pkg/reaper/setup.go": "package reaper\nimport \"k8s.io/api/core/v1\"\nfunc (r *Reaper) Add() { b.For(&v1.Pod{}) }\n",
+	})
+	if got := after["pkg/reaper/type.go"]; !strings.Contains(got, "// +kindred:controller:for=k8s.io/api/core/v1.Pod\ntype Reaper") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestWriteKeepsLinksAndModes(t *testing.T) {
+	dir := t.TempDir()
+	target, link := filepath.Join(dir, "shared.mk"), filepath.Join(dir, "Makefile")
+	if err := errors.Join(os.WriteFile(target, nil, 0o600), os.Symlink(target, link), writeFile(link, []byte("new"))); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Lstat(target); err != nil || info.Size() != 3 || info.Mode() != 0o600 {
+		t.Errorf("got %v, %v", info, err)
+	}
+}

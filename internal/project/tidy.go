@@ -1,0 +1,57 @@
+package project
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/kindred-gen/kindred/generator"
+)
+
+// tidy brings go.mod, go.sum and any vendor folder up to date. The project may import packages
+// that are yet to be generated. An overlay stands in for those, or the go command would fail, and
+// would first ask the network for them by the project's name.
+func (p *project) tidy() error {
+	dir, err := os.MkdirTemp("", "kindred-init-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	placeholder, overlay := filepath.Join(dir, "placeholder.go"), filepath.Join(dir, "overlay.json")
+	replace := map[string]string{}
+	for _, missing := range p.missingPackages() {
+		if !p.exists(missing + "/" + generator.OutputFile) {
+			replace[p.path(missing+"/"+generator.OutputFile)] = placeholder
+		}
+	}
+	text, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err := errors.Join(err, os.WriteFile(placeholder, []byte("package placeholder\n"), 0o600), os.WriteFile(overlay, text, 0o600)); err != nil {
+		return err
+	}
+	if _, err = p.goCommand("mod", "tidy", "-overlay="+overlay); err == nil && p.exists("vendor/modules.txt") {
+		_, err = p.goCommand("mod", "vendor", "-overlay="+overlay)
+	}
+	return err
+}
+
+// missingPackages lists the imported folders of the module that hold no hand-written code.
+func (p *project) missingPackages() []string {
+	var missing []string
+	for _, f := range p.files {
+		for _, spec := range f.syntax.Imports {
+			importPath := importPathOf(spec)
+			dir, own := strings.CutPrefix(importPath, p.module+"/")
+			if own && !slices.ContainsFunc(p.files, inPackage(importPath)) && !slices.ContainsFunc(p.before.Require, func(r *modfile.Require) bool {
+				return len(r.Mod.Path) > len(p.module) && strings.HasPrefix(importPath+"/", r.Mod.Path+"/")
+			}) {
+				missing = append(missing, dir)
+			}
+		}
+	}
+	return missing
+}
