@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	kindred "github.com/kindred-gen/kindred/runtime"
 	"github.com/kindred-gen/kindred/runtime/kindredtest"
 	v1 "github.com/kindred-gen/kindred/test/e2e/core/api/v1"
 	"github.com/kindred-gen/kindred/test/e2e/core/generated/app"
@@ -163,12 +162,12 @@ func TestFiveDeploymentsBecomeReadyTogether(t *testing.T) {
 	}
 	took := time.Since(began)
 	harness.Until(t, "it is done", func() bool { return announced.Load() > 0 })
-	timed := countCaused(r.mgr.Runs(), kindred.Requeued)
-	harness.Until(t, "the timer has fired twice more", func() bool { return countCaused(r.mgr.Runs(), kindred.Requeued) >= timed+2 })
+	timed := countTimed(r.mgr.Runs())
+	harness.Until(t, "the timer has fired twice more", func() bool { return countTimed(r.mgr.Runs()) >= timed+2 })
 	release()
 
 	runs := r.settle()
-	woken := len(runs) - countCaused(runs, kindred.Requeued)
+	woken := len(runs) - countTimed(runs)
 	t.Logf("5 updates in %v: %d runs besides the timer's, %d announcement", took.Round(time.Millisecond), woken, announced.Load())
 	want(t, "announcements", announced.Load(), 1)
 	if woken > burstLimit(took) || runs.Err() != nil {
@@ -176,9 +175,9 @@ func TestFiveDeploymentsBecomeReadyTogether(t *testing.T) {
 	}
 }
 
-func countCaused(runs kindredtest.Runs, by kindred.ChangeType) (count int) {
+func countTimed(runs kindredtest.Runs) (count int) {
 	for _, run := range runs {
-		if run.Causes[0].Type == by {
+		if run.Causes[0].Type == app.Requeued {
 			count++
 		}
 	}
@@ -207,7 +206,7 @@ func TestRequeueAfterChainsNeverMultiply(t *testing.T) {
 		r.set(r.config, strconv.Itoa(i))
 	}
 	r.mgr.TakeRuns()
-	harness.Until(t, "the chain has gone on", func() bool { return countCaused(r.mgr.Runs(), kindred.Requeued) >= 5 })
+	harness.Until(t, "the chain has gone on", func() bool { return countTimed(r.mgr.Runs()) >= 5 })
 }
 
 func TestDebounceNeitherLosesNorPostponesRequeueAfter(t *testing.T) {

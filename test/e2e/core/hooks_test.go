@@ -47,21 +47,21 @@ func (f *feeder) MapTopics(ctx context.Context, obj *corev1.ConfigMap) ([]client
 }
 
 func (f *feeder) HandleTopics(ctx context.Context, change feed.Change[*corev1.ConfigMap]) error {
-	return handle(ctx, f, "HandleTopics", change)
+	return f.handle(ctx, "HandleTopics", change.Type, change.Key, change.New)
 }
 
 func (f *feeder) HandleToken(ctx context.Context, change feed.Change[*corev1.Secret]) error {
-	return handle(ctx, f, "HandleToken", change)
+	return f.handle(ctx, "HandleToken", change.Type, change.Key, change.New)
 }
 
-func handle[T client.Object](ctx context.Context, f *feeder, hook string, change feed.Change[T]) error {
+func (f *feeder) handle(ctx context.Context, hook string, change feed.ChangeType, key client.ObjectKey, obj client.Object) error {
 	if err := f.entering(ctx, hook); err != nil {
 		return err
 	}
-	if change.Type == feed.Deleted {
-		f.handled.Store(change.Key.Name, "deleted")
+	if change == feed.Deleted {
+		f.handled.Store(key.Name, "deleted")
 	} else {
-		f.handled.Store(change.Key.Name, valueOf(change.New))
+		f.handled.Store(key.Name, valueOf(obj))
 	}
 	return nil
 }
