@@ -38,6 +38,12 @@ func (s *store) eachReceipt(in span, visit func(client.ObjectKey, receipt)) {
 // catchUp waits briefly for the earlier writes in the span to come back, and returns the keys of
 // those that have not. With relevant, it minds only those that pass; cached may be nil.
 func (s *store) catchUp(ctx context.Context, in span, relevant func(r receipt, cached client.Object) bool) []client.ObjectKey {
+	s.mu.RLock()
+	nothingWritten := len(s.ledger.rows) == 0
+	s.mu.RUnlock()
+	if nothingWritten {
+		return nil
+	}
 	for start := time.Now(); ; {
 		var behind []client.ObjectKey
 		var deadline time.Time

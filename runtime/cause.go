@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -60,7 +59,7 @@ func (c Cause) String() string {
 	if c.GVK.Kind == "" {
 		return c.Relation
 	}
-	return fmt.Sprintf("%s: %s %s %s", c.Relation, c.GVK.Kind, keyString(c.Key), strings.ToLower(string(c.Type)))
+	return c.Relation + ": " + c.GVK.Kind + " " + keyString(c.Key) + " " + strings.ToLower(string(c.Type))
 }
 
 func keyString(key client.ObjectKey) string { return strings.TrimPrefix(key.String(), "/") }

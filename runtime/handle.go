@@ -98,17 +98,13 @@ func (r reader) named() ([]client.ObjectKey, error) {
 }
 
 func (r reader) list() ([]client.Object, error) {
-	var objects []client.Object
-	var invalid, err error
 	if r.shape == Refers {
-		var keys []client.ObjectKey
-		keys, invalid = r.named()
-		objects, err = r.getAll(keys, r.get, r.live() || r.watch.form == metadataForm)
-	} else {
-		var q query
-		q, invalid = r.query()
-		objects, err = r.search(q)
+		keys, invalid := r.named()
+		objects, err := r.getAll(keys, r.get, r.live() || r.watch.form == metadataForm)
+		return objects, errors.Join(invalid, err)
 	}
+	q, invalid := r.query()
+	objects, err := r.search(q)
 	slices.SortFunc(objects, func(a, b client.Object) int {
 		return compareKeys(client.ObjectKeyFromObject(a), client.ObjectKeyFromObject(b))
 	})

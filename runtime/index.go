@@ -48,11 +48,24 @@ func (l *link) indexPrimaryLocked(key client.ObjectKey, before, after client.Obj
 	}
 	from, _ := l.targets(key.Namespace, oldRefs)
 	to, _ := l.targets(key.Namespace, newRefs)
-	if slices.Equal(from, to) {
-		return false
+	dropped, added := withoutCommon(from, to)
+	l.byTarget.move(key, dropped, added)
+	return len(dropped)+len(added) > 0
+}
+
+// withoutCommon returns what only a has and what only b has. Both are sorted.
+func withoutCommon(a, b []client.ObjectKey) (onlyA, onlyB []client.ObjectKey) {
+	for len(a) > 0 && len(b) > 0 {
+		switch order := compareKeys(a[0], b[0]); {
+		case order < 0:
+			onlyA, a = append(onlyA, a[0]), a[1:]
+		case order > 0:
+			onlyB, b = append(onlyB, b[0]), b[1:]
+		default:
+			a, b = a[1:], b[1:]
+		}
 	}
-	l.byTarget.move(key, from, to)
-	return true
+	return append(onlyA, a...), append(onlyB, b...)
 }
 
 func extractFrom[T any](obj client.Object, extract func(client.Object) []T) []T {

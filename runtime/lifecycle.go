@@ -13,8 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// saveTimeout bounds the writes that end a run, which outlive its context.
 const saveTimeout = 10 * time.Second
+
+// detached returns the context for a write that ends a run, which outlives the run's own.
+func (r *Run) detached() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(r), saveTimeout)
+}
 
 // lifecycle is what Setup does around the user's Reconcile and Finalize.
 type lifecycle[P client.Object] struct {
@@ -48,21 +52,21 @@ func (l *lifecycle[P]) serve(run *Run) (report, error) {
 	}
 	out := run.call(func() (reconcile.Result, error) { return user(run, obj) })
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(run), saveTimeout)
-	defer cancel()
 	requeues := out.result.RequeueAfter > 0 || out.result.Requeue //nolint:staticcheck // upstream still honours Requeue
 	releasing := finalizing && out.finished && !requeues
 	if run.draft != nil {
 		if out.finished && l.SetObservedGeneration != nil {
 			l.SetObservedGeneration(obj, run.draft.generation)
 		}
-		latest, err = run.draft.save(ctx, run)
+		latest, err = run.draft.save(run)
 		if releasing && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) {
 			log.FromContext(run).Error(err, "Removing the finalizer although the status is refused")
 			latest, err = stored, nil
 		}
 	}
 	if err == nil && latest != nil && releasing {
+		ctx, cancel := run.detached()
+		defer cancel()
 		_, err = run.setFinalizer(ctx, latest, l.Finalizer, false)
 	}
 	return out, err

@@ -66,7 +66,7 @@ func (l *link) locate(from string, key client.ObjectKey, fallback string, target
 func (l *link) targets(namespace string, refs []Ref) ([]client.ObjectKey, error) {
 	var keys []client.ObjectKey
 	var problems []error
-	for _, ref := range refs {
+	for i, ref := range refs {
 		position := slices.IndexFunc(l.kinds, ref.names)
 		if ref.Name == "" || position >= 0 && position != l.position {
 			continue
@@ -78,7 +78,7 @@ func (l *link) targets(namespace string, refs []Ref) ([]client.ObjectKey, error)
 		if err != nil {
 			problems = append(problems, err)
 		} else {
-			keys = append(keys, key)
+			keys = append(slices.Grow(keys, len(refs)-i), key)
 		}
 	}
 	return sortedKeys(keys), errors.Join(problems...)

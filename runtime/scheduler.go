@@ -66,6 +66,9 @@ type wakeup struct {
 	suppressed prometheus.Counter
 }
 
+// submitBatch lets upstream's queue file a large wake-up's first keys while the rest are judged.
+const submitBatch = 128
+
 // maxEarlyStrangers bounds what raw sources can pile up on a standby replica.
 const maxEarlyStrangers = 10_000
 
@@ -107,6 +110,10 @@ func (s *scheduler) wake(w *wakeup, keys ...client.ObjectKey) {
 			running = append(running, e)
 		}
 		s.release(e, now)
+		if len(batch) == submitBatch {
+			s.submit(priorityqueue.AddOpts{Priority: &w.priority}, batch...)
+			batch = batch[submitBatch:]
+		}
 	}
 	s.submit(priorityqueue.AddOpts{Priority: &w.priority}, batch...)
 	for _, e := range running {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"math"
 	"slices"
 
@@ -21,6 +22,8 @@ type selection struct {
 	selector  labels.Selector
 	// anchor is the place of the requirement that the index files it under, or -1.
 	anchor int
+	// next is the primary's next selection in the index.
+	next *selection
 }
 
 func (s *selection) requirements() labels.Requirements {
@@ -118,25 +121,39 @@ func (s *selection) terms(place int) []term {
 // selectorIndex finds the primaries that select an object. Each selector is filed under one of its
 // requirements, the rarest when it came, so that a label they all share does not make one long list.
 type selectorIndex struct {
-	byTerm    postings[term, *selection]
-	byPrimary table[client.ObjectKey, []*selection]
+	// byTerm is keyed by hashes, which take a sixth of the room. A collision only adds candidates.
+	byTerm postings[uint64, *selection]
+	// byPrimary holds the first of each primary's selections.
+	byPrimary table[client.ObjectKey, *selection]
 }
+
+var termSeed = maphash.MakeSeed()
+
+func (t term) hash() uint64 { return maphash.Comparable(termSeed, t) }
 
 // set replaces a primary's selections, and reports whether they differ.
 func (x *selectorIndex) set(primary client.ObjectKey, selections []*selection) bool {
-	old := x.byPrimary.rows[primary]
+	var old []*selection
+	for s := x.byPrimary.rows[primary]; s != nil; s = s.next {
+		old = append(old, s)
+	}
 	if len(old) == len(selections) && slices.CompareFunc(old, selections, compareSelections) == 0 {
 		return false
 	}
 	for _, s := range old {
-		x.byTerm.move(s, s.terms(s.anchor), nil)
+		for _, t := range s.terms(s.anchor) {
+			x.byTerm.remove(t.hash(), s)
+		}
 	}
-	for _, s := range selections {
-		s.primary = primary
-		s.anchor, _ = s.rarest(func(t term) int { return len(x.byTerm.get(t)) })
-		x.byTerm.move(s, nil, s.terms(s.anchor))
+	var first *selection
+	for _, s := range slices.Backward(selections) {
+		s.primary, s.next, first = primary, first, s
+		s.anchor, _ = s.rarest(func(t term) int { return len(x.byTerm.get(t.hash())) })
+		for _, t := range s.terms(s.anchor) {
+			x.byTerm.add(t.hash(), s)
+		}
 	}
-	if x.byPrimary.set(primary, selections); len(selections) == 0 {
+	if x.byPrimary.set(primary, first); first == nil {
 		x.byPrimary.remove(primary)
 	}
 	return true
@@ -146,10 +163,11 @@ func (x *selectorIndex) match(namespace string, set map[string]string) []client.
 	var keys []client.ObjectKey
 	repeats := false
 	try := func(t term) {
-		for _, s := range x.byTerm.get(t) {
-			if s.selector.Matches(labels.Set(set)) {
+		for _, s := range x.byTerm.get(t.hash()) {
+			if s.namespace == t.namespace && s.selector.Matches(labels.Set(set)) {
 				keys = append(keys, s.primary)
-				repeats = repeats || len(x.byPrimary.rows[s.primary]) > 1
+				// Of two selections of one primary, at least one has a next.
+				repeats = repeats || s.next != nil
 			}
 		}
 	}

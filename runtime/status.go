@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -132,7 +131,7 @@ func (d *draft) changes() (base, mine jsonObject, err error) {
 }
 
 // save writes what the run changed in the status, and returns the latest state that it knows.
-func (d *draft) save(ctx context.Context, run *Run) (client.Object, error) {
+func (d *draft) save(run *Run) (client.Object, error) {
 	d.mu.Lock()
 	base, mine, err := d.changes()
 	latest := d.base
@@ -140,6 +139,8 @@ func (d *draft) save(ctx context.Context, run *Run) (client.Object, error) {
 	if err != nil || equality.Semantic.DeepEqual(base, mine) {
 		return latest, err
 	}
+	ctx, cancel := run.detached()
+	defer cancel()
 	latest, err = run.amend(ctx, latest, func(current client.Object) (client.Object, error) {
 		theirs, err := d.status.encode(current)
 		merged := mergeStatus(base, mine, theirs)
