@@ -117,7 +117,7 @@ type action func(ctx context.Context, c client.Client, d draw, obj client.Object
 
 // put rewrites the whole object, references included, or creates it.
 func put(ctx context.Context, c client.Client, _ draw, obj client.Object) error {
-	var patch client.Patch = client.Merge
+	patch := client.Merge
 	if pod, ok := obj.(*corev1.Pod); ok {
 		patch = client.MergeFrom(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, Spec: pod.Spec})
 	}

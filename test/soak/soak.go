@@ -119,8 +119,8 @@ func (s *soak) run(ctx context.Context) error {
 	if _, err := s.checkpoint(ctx, "all deleted"); err != nil {
 		return err
 	}
-	log.Printf("PASS: %d primaries, %d changes, 0 stale at %d checkpoints (%d with no operator start before them), in %s",
-		s.primaries, s.churn.made.Load(), len(s.rounds)+2, len(life), time.Since(began).Round(time.Second))
+	log.Printf("PASS: %d primaries, %d changes, 0 stale at %d checkpoints (%d after churn with no operator start), in %s",
+		s.primaries, s.churn.made.Load(), len(s.rounds)+2, len(life)-1, time.Since(began).Round(time.Second))
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kindred "github.com/kindred-gen/kindred/runtime"
 	v1 "github.com/kindred-gen/kindred/test/e2e/relations/api/v1"
 	"github.com/kindred-gen/kindred/test/e2e/relations/generated/hooked"
 )
@@ -35,7 +36,7 @@ func newHookedProbe(w *world) *hookedProbe {
 func note[T interface {
 	client.Object
 	comparable
-}](p *hookedProbe, hook string, change hooked.Change[T]) {
+}](p *hookedProbe, hook string, change kindred.Change[T]) {
 	state := func(obj T) string {
 		if none := *new(T); obj == none {
 			return "nil"

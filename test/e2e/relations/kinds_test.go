@@ -76,7 +76,7 @@ func TestBuiltInPrimary(t *testing.T) {
 		w.create(configMap("pull"), secret("env"))
 		w.wokeNobody()
 		for _, obj := range []client.Object{
-			secret("pull"), secret("mounted"), configMap("env"), configMap("init"), volumeClaim("disk"), &corev1.ServiceAccount{ObjectMeta: metaOf("account")},
+			secret("pull"), secret("mounted"), configMap("env"), configMap("init"), volumeClaim("disk"), account("account"),
 		} {
 			w.create(obj)
 			w.woke("Mounts", "p")

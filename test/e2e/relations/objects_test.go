@@ -28,7 +28,7 @@ func metaOf(id string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}
 }
 
-// Every secondary has a value outside its metadata, which starts as 1.
+// Most secondaries have a value outside their metadata, which starts as 1.
 
 func configMap(id string) client.Object {
 	return &corev1.ConfigMap{ObjectMeta: metaOf(id), Data: map[string]string{"value": "1"}}
@@ -51,6 +51,8 @@ func zoneWith(id string, spec v1.ZoneSpec) client.Object {
 	spec.Value = "1"
 	return &v1.Zone{ObjectMeta: metaOf(id), Spec: spec}
 }
+
+func account(id string) client.Object { return &corev1.ServiceAccount{ObjectMeta: metaOf(id)} }
 
 func hub(id string) client.Object { return &v1.Hub{ObjectMeta: metaOf(id)} }
 

@@ -14,11 +14,11 @@ import (
 )
 
 func TestRBACArguments(t *testing.T) {
-	account, err := plane.ServiceAccount(t.Context(), "rbac/role.yaml")
+	operator, err := plane.ServiceAccount(t.Context(), "rbac/role.yaml")
 	harness.Must(t, err)
 	caching := restrictedTo("home")
 	caching.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: {Namespaces: restrictedTo("system").DefaultNamespaces}}
-	w := newWorldAs(t, account, caching)
+	w := newWorldAs(t, operator, caching)
 	p := chooser("p", selectSpec{Lean: matching("tier=web")})
 	w.create(p)
 	w.start(confined.Setup(w.mgr, probe[*confined.Context, *v1.Chooser]{w, func(ctx *confined.Context, r reading) {

@@ -65,12 +65,9 @@ func TestWatches(t *testing.T) {
 	})
 
 	w.in("all, across namespaces", func() {
-		w.create(configMap("system/a"))
+		w.create(account("system/a"))
 		w.woke("Everywhere", "p", "q", "away/p")
-		// The API server keeps ConfigMaps of its own.
-		if got, _ := w.answer("p", "Everywhere.List"); !strings.HasSuffix(got.text, " system/a=1") {
-			w.t.Errorf("listed %q, %v; want system/a last", got.text, got.err)
-		}
+		w.lists("p", "Everywhere", "system/a")
 	})
 
 	w.in("all, with crossNamespace=false", func() {

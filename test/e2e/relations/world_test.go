@@ -40,10 +40,10 @@ func newWorldWith(t *testing.T, caching cache.Options) *world {
 	return newWorldAs(t, plane.Config, caching)
 }
 
-func newWorldAs(t *testing.T, account *rest.Config, caching cache.Options) *world {
+func newWorldAs(t *testing.T, config *rest.Config, caching cache.Options) *world {
 	w := &world{t: t, log: harness.NewLog(t), transport: &harness.Transport{}, readings: map[string]reading{}}
 	var err error
-	w.mgr, err = kindredtest.NewManager(w.transport.Wrap(account), manager.Options{Scheme: scheme, Cache: caching, Logger: w.log.Logger()})
+	w.mgr, err = kindredtest.NewManager(w.transport.Wrap(config), manager.Options{Scheme: scheme, Cache: caching, Logger: w.log.Logger()})
 	harness.Must(t, err)
 	return w
 }
@@ -254,8 +254,11 @@ func (w *world) compare(primary, call, want string) error {
 	if !ok {
 		return fmt.Errorf("%s has not called %s", primary, call)
 	}
-	if got.text != want || got.err != nil {
-		return fmt.Errorf("for %s, %s returned %q, %v; want %q", primary, call, got.text, got.err, want)
+	if got.err != nil {
+		return fmt.Errorf("for %s, %s failed: %w", primary, call, got.err)
+	}
+	if got.text != want {
+		return fmt.Errorf("for %s, %s returned %q, want %q", primary, call, got.text, want)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ type Hooked struct{}
 // +kubebuilder:object:generate=false
 // +kindred:controller:name=watcher,for=Hub
 // +kindred:watches:kind=Zone,name=Zones,all=true
-// +kindred:watches:kind=ConfigMap,name=Everywhere,all=true
+// +kindred:watches:kind=ServiceAccount,name=Everywhere,all=true
 // +kindred:watches:kind=Secret,name=Neighbours,all=true,crossNamespace=false
 // +kindred:watches:kind=Part,name=Mapped
 // +kindred:external:name=Feed

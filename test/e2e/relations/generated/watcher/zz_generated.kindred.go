@@ -19,7 +19,7 @@ import (
 
 // +kubebuilder:rbac:groups=relations.example.com,resources=hubs,verbs=get;list;watch
 // +kubebuilder:rbac:groups=relations.example.com,resources=zones,verbs=get;list;watch
-// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=relations.example.com,resources=parts,verbs=get;list;watch
 
@@ -56,9 +56,9 @@ type Context struct {
 	// Watcher.
 	Zones kindred.Many[*relationsv1.Zone]
 
-	// Everywhere reads all ConfigMap objects. From
-	// `+kindred:watches:kind=ConfigMap,name=Everywhere,all=true` on Watcher.
-	Everywhere kindred.Many[*corev1.ConfigMap]
+	// Everywhere reads all ServiceAccount objects. From
+	// `+kindred:watches:kind=ServiceAccount,name=Everywhere,all=true` on Watcher.
+	Everywhere kindred.Many[*corev1.ServiceAccount]
 
 	// Neighbours reads all Secret objects. From
 	// `+kindred:watches:kind=Secret,name=Neighbours,all=true,crossNamespace=false` on Watcher.
@@ -132,6 +132,74 @@ const (
 	RelationFeed       = "Feed"
 )
 
+// The kinds that the controller watches.
+var (
+	hubKind            = kindred.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", kindred.Namespaced)
+	zoneKind           = kindred.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", kindred.ClusterScoped)
+	serviceAccountKind = kindred.TypedKind[corev1.ServiceAccount]("", "v1", "ServiceAccount", "serviceaccounts", kindred.Namespaced)
+	secretKind         = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
+	partKind           = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
+)
+
+// noHooks stands in for the hooks in [NewContext], where nothing calls them.
+type noHooks struct {
+	Hooks
+}
+
+// declare describes the controller to the runtime.
+func declare(hooks Hooks) kindred.Controller[*relationsv1.Hub] {
+	return kindred.Controller[*relationsv1.Hub]{
+		Name: "watcher",
+		Kind: hubKind,
+		Relations: []kindred.Relation[*relationsv1.Hub]{{
+			Name:           RelationZones,
+			Shape:          kindred.WatchesAll,
+			CrossNamespace: true,
+			Kinds: []kindred.Secondary[*relationsv1.Hub]{
+				kindred.Watch[*relationsv1.Hub, *relationsv1.Zone]{Kind: zoneKind},
+			},
+		}, {
+			Name:           RelationEverywhere,
+			Shape:          kindred.WatchesAll,
+			CrossNamespace: true,
+			Kinds: []kindred.Secondary[*relationsv1.Hub]{
+				kindred.Watch[*relationsv1.Hub, *corev1.ServiceAccount]{Kind: serviceAccountKind},
+			},
+		}, {
+			Name:  RelationNeighbours,
+			Shape: kindred.WatchesAll,
+			Kinds: []kindred.Secondary[*relationsv1.Hub]{
+				kindred.Watch[*relationsv1.Hub, *corev1.Secret]{Kind: secretKind},
+			},
+		}, {
+			Name:           RelationMapped,
+			Shape:          kindred.Watches,
+			CrossNamespace: true,
+			Kinds: []kindred.Secondary[*relationsv1.Hub]{
+				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+					Kind: partKind,
+					Map:  hooks.MapMapped,
+				},
+			},
+		}, {
+			Name:  RelationFeed,
+			Shape: kindred.External,
+			Run:   hooks.RunFeed,
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:        run,
+		Zones:      kindred.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
+		Everywhere: kindred.ManyOf[*corev1.ServiceAccount](run, RelationEverywhere, serviceAccountKind),
+		Neighbours: kindred.ManyOf[*corev1.Secret](run, RelationNeighbours, secretKind),
+		Mapped:     kindred.SignalOf(run, RelationMapped),
+		Feed:       kindred.SignalOf(run, RelationFeed),
+	}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -176,71 +244,3 @@ var (
 	WithCauses = kindred.WithCauses
 	Notify     = kindred.Notify
 )
-
-// The kinds that the controller watches.
-var (
-	hubKind       = kindred.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", kindred.Namespaced)
-	zoneKind      = kindred.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", kindred.ClusterScoped)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	partKind      = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
-)
-
-// noHooks stands in for the hooks in [NewContext], where nothing calls them.
-type noHooks struct {
-	Hooks
-}
-
-// declare describes the controller to the runtime.
-func declare(hooks Hooks) kindred.Controller[*relationsv1.Hub] {
-	return kindred.Controller[*relationsv1.Hub]{
-		Name: "watcher",
-		Kind: hubKind,
-		Relations: []kindred.Relation[*relationsv1.Hub]{{
-			Name:           RelationZones,
-			Shape:          kindred.WatchesAll,
-			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Zone]{Kind: zoneKind},
-			},
-		}, {
-			Name:           RelationEverywhere,
-			Shape:          kindred.WatchesAll,
-			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}, {
-			Name:  RelationNeighbours,
-			Shape: kindred.WatchesAll,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *corev1.Secret]{Kind: secretKind},
-			},
-		}, {
-			Name:           RelationMapped,
-			Shape:          kindred.Watches,
-			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
-					Kind: partKind,
-					Map:  hooks.MapMapped,
-				},
-			},
-		}, {
-			Name:  RelationFeed,
-			Shape: kindred.External,
-			Run:   hooks.RunFeed,
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:        run,
-		Zones:      kindred.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
-		Everywhere: kindred.ManyOf[*corev1.ConfigMap](run, RelationEverywhere, configMapKind),
-		Neighbours: kindred.ManyOf[*corev1.Secret](run, RelationNeighbours, secretKind),
-		Mapped:     kindred.SignalOf(run, RelationMapped),
-		Feed:       kindred.SignalOf(run, RelationFeed),
-	}
-}
