@@ -87,6 +87,7 @@ func ownMemory(ctx context.Context, l *lab) error {
 	alone := l.meter(report.Bytes, report.Target{Text: "under 1 KB", Below: 1000}, "Own memory per primary with three relations")
 	// Heaps that should be equal differ by some tens of kilobytes.
 	left := l.meter(report.Bytes, report.Target{Text: "0, to within 50 B", Below: 50, NoRatio: true}, "Own memory per primary after its deletion")
+	leaked := l.meter(report.Bytes, left.line.Target, "What a further round of creating and deleting adds to that")
 	related := l.meter(report.Bytes, report.Target{}, "Own memory per primary together with its Secret, Pod and child")
 	namespace, err := l.newNamespace(ctx)
 	if err != nil {
@@ -104,40 +105,52 @@ func ownMemory(ctx context.Context, l *lab) error {
 		return err
 	}
 
-	trial := func(children []*child) error {
-		before, err := readHeaps(ctx, children, 1, 2)
+	// own files what each side has gained beyond the bare one.
+	own := func(m *meter, from, to heaps) {
+		for _, side := range sides {
+			m.add(side, (to[side]-from[side]-to[operators.Bare]+from[operators.Bare])/float64(count))
+		}
+	}
+	j := job{Operator: "sites", Namespace: namespace, Primaries: count + 1}
+	return l.withChildren(ctx, j, append(slices.Clone(sides), operators.Bare), func(children []*child) error {
+		after := func(changeErr error, primaries, result int) (heaps, error) {
+			if changeErr != nil {
+				return nil, changeErr
+			}
+			return readHeaps(ctx, children, primaries, result)
+		}
+		start, err := readHeaps(ctx, children, 1, 2)
 		if err != nil {
 			return err
 		}
-		// phase follows a change, and adds what each side holds beyond the bare one and beyond a baseline.
-		phase := func(m *meter, baseline heaps, changeErr error, primaries, result int) error {
-			if changeErr != nil {
-				return changeErr
+		var previous heaps
+		for range l.size(3, 2) {
+			sites := objects(count, newSite)
+			created, err := after(l.create(ctx, sites), count+1, 2)
+			if err != nil {
+				return err
 			}
-			now, err := readHeaps(ctx, children, primaries, result)
-			for _, side := range sides {
-				m.add(side, (now[side]-baseline[side]-now[operators.Bare]+baseline[operators.Bare])/float64(count))
+			owned := objects(count, func(i int) *corev1.ConfigMap {
+				return &corev1.ConfigMap{ObjectMeta: ownedMeta(namespace, i, "Site", sites[i])}
+			})
+			complete, err := after(l.create(ctx, owned), count, 3)
+			if err != nil {
+				return err
 			}
-			return err
+			// A deleted primary has no run to wait for.
+			doomed := slices.Concat(sites, owned)
+			emptied, err := after(inParallel(len(doomed), func(i int) error { return l.api.Delete(ctx, doomed[i]) }), 0, 0)
+			if err != nil {
+				return err
+			}
+			own(alone, start, created)
+			own(related, nil, complete)
+			own(left, start, emptied)
+			if previous != nil {
+				own(leaked, previous, emptied)
+			}
+			previous = emptied
 		}
-		sites := objects(count, newSite)
-		if err := phase(alone, before, l.create(ctx, sites), count+1, 2); err != nil {
-			return err
-		}
-		owned := objects(count, func(i int) *corev1.ConfigMap {
-			return &corev1.ConfigMap{ObjectMeta: ownedMeta(namespace, i, "Site", sites[i])}
-		})
-		if err := phase(related, nil, l.create(ctx, owned), count, 3); err != nil {
-			return err
-		}
-		doomed := slices.Concat(sites, owned)
-		// Results outlive their primaries, so this phase waits for a quiet spell alone.
-		return phase(left, before, inParallel(len(doomed), func(i int) error { return l.api.Delete(ctx, doomed[i]) }), count, 3)
-	}
-	for range l.size(2, 1) {
-		if err := l.withChildren(ctx, job{Operator: "sites", Namespace: namespace, Primaries: count + 1}, append(slices.Clone(sides), operators.Bare), trial); err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }

@@ -88,6 +88,49 @@ const (
 	RelationConfigMap = "ConfigMap"
 )
 
+// The kinds that the controller watches.
+var (
+	appKind       = kindred.TypedKind[benchv1.App]("bench.example.com", "v1", "App", "apps", kindred.Namespaced)
+	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() kindred.Controller[*benchv1.App] {
+	return kindred.Controller[*benchv1.App]{
+		Name:      "app",
+		Kind:      appKind,
+		Finalizer: "bench.example.com/cleanup",
+		Status: kindred.AutoStatus(func(obj *benchv1.App) *benchv1.AppStatus {
+			return &obj.Status
+		}),
+		SetObservedGeneration: func(obj *benchv1.App, generation int64) {
+			obj.Status.ObservedGeneration = generation
+		},
+		Relations: []kindred.Relation[*benchv1.App]{{
+			Name:  RelationConfigMap,
+			Shape: kindred.Owns,
+			Kinds: []kindred.Secondary[*benchv1.App]{
+				kindred.Watch[*benchv1.App, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:       run,
+		ConfigMap: kindred.ManyOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
+	}
+}
+
+// A compile error here means that App has changed: run kindred generate.
+func _(rerunKindredGenerate *benchv1.App) {
+	var (
+		_ benchv1.AppStatus = rerunKindredGenerate.Status
+		_ int64             = rerunKindredGenerate.Status.ObservedGeneration
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -132,46 +175,3 @@ var (
 	WithCauses = kindred.WithCauses
 	Notify     = kindred.Notify
 )
-
-// The kinds that the controller watches.
-var (
-	appKind       = kindred.TypedKind[benchv1.App]("bench.example.com", "v1", "App", "apps", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() kindred.Controller[*benchv1.App] {
-	return kindred.Controller[*benchv1.App]{
-		Name:      "app",
-		Kind:      appKind,
-		Finalizer: "bench.example.com/cleanup",
-		Status: kindred.AutoStatus(func(obj *benchv1.App) *benchv1.AppStatus {
-			return &obj.Status
-		}),
-		SetObservedGeneration: func(obj *benchv1.App, generation int64) {
-			obj.Status.ObservedGeneration = generation
-		},
-		Relations: []kindred.Relation[*benchv1.App]{{
-			Name:  RelationConfigMap,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*benchv1.App]{
-				kindred.Watch[*benchv1.App, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:       run,
-		ConfigMap: kindred.ManyOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
-	}
-}
-
-// A compile error here means that App has changed: run kindred generate.
-func _(rerunKindredGenerate *benchv1.App) {
-	var (
-		_ benchv1.AppStatus = rerunKindredGenerate.Status
-		_ int64             = rerunKindredGenerate.Status.ObservedGeneration
-	)
-}

@@ -80,6 +80,49 @@ const (
 	RelationSecret    = "Secret"
 )
 
+// The kinds that the controller watches.
+var (
+	consumerKind = kindred.TypedKind[benchv1.Consumer]("bench.example.com", "v1", "Consumer", "consumers", kindred.Namespaced)
+	secretKind   = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() kindred.Controller[*benchv1.Consumer] {
+	return kindred.Controller[*benchv1.Consumer]{
+		Name: "consumer",
+		Kind: consumerKind,
+		Relations: []kindred.Relation[*benchv1.Consumer]{{
+			Name:         RelationSecret,
+			Shape:        kindred.Refers,
+			MetadataOnly: true,
+			Refs:         secretRefs,
+			Kinds: []kindred.Secondary[*benchv1.Consumer]{
+				kindred.Watch[*benchv1.Consumer, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Secret: kindred.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
+	}
+}
+
+// secretRefs returns the references at .spec.secret.
+func secretRefs(obj *benchv1.Consumer) []kindred.Ref {
+	return []kindred.Ref{{Name: obj.Spec.Secret}}
+}
+
+// A compile error here means that Consumer has changed: run kindred generate.
+func _(rerunKindredGenerate *benchv1.Consumer) {
+	var (
+		_ benchv1.ConsumerSpec = rerunKindredGenerate.Spec
+		_ string               = rerunKindredGenerate.Spec.Secret
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -124,46 +167,3 @@ var (
 	WithCauses = kindred.WithCauses
 	Notify     = kindred.Notify
 )
-
-// The kinds that the controller watches.
-var (
-	consumerKind = kindred.TypedKind[benchv1.Consumer]("bench.example.com", "v1", "Consumer", "consumers", kindred.Namespaced)
-	secretKind   = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() kindred.Controller[*benchv1.Consumer] {
-	return kindred.Controller[*benchv1.Consumer]{
-		Name: "consumer",
-		Kind: consumerKind,
-		Relations: []kindred.Relation[*benchv1.Consumer]{{
-			Name:         RelationSecret,
-			Shape:        kindred.Refers,
-			MetadataOnly: true,
-			Refs:         secretRefs,
-			Kinds: []kindred.Secondary[*benchv1.Consumer]{
-				kindred.Watch[*benchv1.Consumer, *metav1.PartialObjectMetadata]{Kind: secretKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Secret: kindred.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
-	}
-}
-
-// secretRefs returns the references at .spec.secret.
-func secretRefs(obj *benchv1.Consumer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Secret}}
-}
-
-// A compile error here means that Consumer has changed: run kindred generate.
-func _(rerunKindredGenerate *benchv1.Consumer) {
-	var (
-		_ benchv1.ConsumerSpec = rerunKindredGenerate.Spec
-		_ string               = rerunKindredGenerate.Spec.Secret
-	)
-}

@@ -88,6 +88,43 @@ const (
 	RelationConfigMap = "ConfigMap"
 )
 
+// The kinds that the controller watches.
+var (
+	mirrorKind    = kindred.TypedKind[benchv1.Mirror]("bench.example.com", "v1", "Mirror", "mirrors", kindred.Namespaced)
+	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+)
+
+// noHooks stands in for the hooks in [NewContext], where nothing calls them.
+type noHooks struct {
+	Hooks
+}
+
+// declare describes the controller to the runtime.
+func declare(hooks Hooks) kindred.Controller[*benchv1.Mirror] {
+	return kindred.Controller[*benchv1.Mirror]{
+		Name: "mirror",
+		Kind: mirrorKind,
+		Relations: []kindred.Relation[*benchv1.Mirror]{{
+			Name:           RelationConfigMap,
+			Shape:          kindred.Watches,
+			CrossNamespace: true,
+			Kinds: []kindred.Secondary[*benchv1.Mirror]{
+				kindred.Watch[*benchv1.Mirror, *corev1.ConfigMap]{
+					Kind: configMapKind,
+					Map:  hooks.MapConfigMap,
+				},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:       run,
+		ConfigMap: kindred.SignalOf(run, RelationConfigMap),
+	}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -132,40 +169,3 @@ var (
 	WithCauses = kindred.WithCauses
 	Notify     = kindred.Notify
 )
-
-// The kinds that the controller watches.
-var (
-	mirrorKind    = kindred.TypedKind[benchv1.Mirror]("bench.example.com", "v1", "Mirror", "mirrors", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-)
-
-// noHooks stands in for the hooks in [NewContext], where nothing calls them.
-type noHooks struct {
-	Hooks
-}
-
-// declare describes the controller to the runtime.
-func declare(hooks Hooks) kindred.Controller[*benchv1.Mirror] {
-	return kindred.Controller[*benchv1.Mirror]{
-		Name: "mirror",
-		Kind: mirrorKind,
-		Relations: []kindred.Relation[*benchv1.Mirror]{{
-			Name:           RelationConfigMap,
-			Shape:          kindred.Watches,
-			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*benchv1.Mirror]{
-				kindred.Watch[*benchv1.Mirror, *corev1.ConfigMap]{
-					Kind: configMapKind,
-					Map:  hooks.MapConfigMap,
-				},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:       run,
-		ConfigMap: kindred.SignalOf(run, RelationConfigMap),
-	}
-}
