@@ -40,7 +40,7 @@ type appRig struct {
 	takers chan chan *takenRun
 	// seen is what the last run that was not taken over found in its Deployments.
 	seen atomic.Pointer[string]
-	// delivered has the versions of Deployments that the controller's callback has been given.
+	// delivered has the versions of Apps and Deployments that the controller's callbacks have been given.
 	delivered sync.Map
 }
 
@@ -59,7 +59,7 @@ func (r *appRig) setup(opts ...app.Option) *appRig {
 		r.delivered.Store(obj.GetResourceVersion(), true)
 		return true
 	})
-	must(r.t, app.Setup(r.mgr, r, append(opts, app.ConfigureDeployment(app.Predicates(probe)))...))
+	must(r.t, app.Setup(r.mgr, r, append(opts, app.WithPredicates(probe), app.ConfigureDeployment(app.Predicates(probe)))...))
 	return r
 }
 

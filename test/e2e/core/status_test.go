@@ -103,12 +103,11 @@ func TestStatusSurvivesShutdown(t *testing.T) {
 func TestStatusMergesWithAnotherWriter(t *testing.T) {
 	t.Parallel()
 	r := newAppRig(t).setup().startWithApp()
-	var version string
 	write := func(change func(*v1.App)) {
 		theirs := stored(t, r.app)
 		change(theirs)
 		must(t, admin.Status().Update(t.Context(), theirs))
-		version = theirs.ResourceVersion
+		r.awaitDelivery(theirs)
 	}
 	write(func(theirs *v1.App) {
 		setCondition(theirs, "WeRemove")
@@ -125,8 +124,7 @@ func TestStatusMergesWithAnotherWriter(t *testing.T) {
 		setCondition(theirs, "Theirs")
 		meta.RemoveStatusCondition(&theirs.Status.Conditions, "TheyRemove")
 	})
-	pending := func() bool { return len(run.Pending()) > 0 && run.Pending()[0].ResourceVersion == version }
-	harness.Until(t, "their write is pending", pending)
+	harness.Until(t, "their write is pending", func() bool { return len(run.Pending()) > 0 })
 	want(t, "IsEnqueued after a status write", run.IsEnqueued(), false)
 
 	// They write again between the first conflict and the retry.
@@ -136,7 +134,6 @@ func TestStatusMergesWithAnotherWriter(t *testing.T) {
 	run.finish()
 	harness.Receive(t, "the retry", retry)
 	write(func(theirs *v1.App) { setCondition(theirs, "Late") })
-	harness.Until(t, "their late write is pending", pending)
 	release()
 
 	r.wantRuns(2)

@@ -107,51 +107,6 @@ const (
 	RelationToken     = "Token"
 )
 
-// Change is what the hooks Filter and Handle are told.
-type Change[T client.Object] = kindred.Change[T]
-
-// The runtime's other types, so that a reconciler need not import it.
-type (
-	Cause          = kindred.Cause
-	ChangeType     = kindred.ChangeType
-	EnqueuedError  = kindred.EnqueuedError
-	Option         = kindred.Option
-	RelationOption = kindred.RelationOption
-	Trigger        = kindred.Trigger
-	Waker          = kindred.Waker
-)
-
-// The values of ChangeType.
-const (
-	Created  = kindred.Created
-	Updated  = kindred.Updated
-	Deleted  = kindred.Deleted
-	Initial  = kindred.Initial
-	Resync   = kindred.Resync
-	Requeued = kindred.Requeued
-	Generic  = kindred.Generic
-)
-
-// The options of the controller and of a relation, and the helpers for unit tests.
-var (
-	WithControllerOptions = kindred.WithControllerOptions
-	WithPredicates        = kindred.WithPredicates
-	WithSources           = kindred.WithSources
-	WithController        = kindred.WithController
-
-	Off            = kindred.Off
-	Predicates     = kindred.Predicates
-	Namespace      = kindred.Namespace
-	CrossNamespace = kindred.CrossNamespace
-	Workers        = kindred.Workers
-	Debounce       = kindred.Debounce
-	Window         = kindred.Window
-	Cache          = kindred.Cache
-
-	WithCauses = kindred.WithCauses
-	Notify     = kindred.Notify
-)
-
 // The kinds that the controller watches.
 var (
 	feedKind      = kindred.TypedKind[corev12.Feed]("core.example.com", "v1", "Feed", "feeds", kindred.Namespaced)
@@ -218,3 +173,48 @@ func _(rerunKindredGenerate *corev12.Feed) {
 		_ string             = rerunKindredGenerate.Spec.Token
 	)
 }
+
+// Change is what the hooks Filter and Handle are told.
+type Change[T client.Object] = kindred.Change[T]
+
+// The runtime's other types, so that a reconciler need not import it.
+type (
+	Cause          = kindred.Cause
+	ChangeType     = kindred.ChangeType
+	EnqueuedError  = kindred.EnqueuedError
+	Option         = kindred.Option
+	RelationOption = kindred.RelationOption
+	Trigger        = kindred.Trigger
+	Waker          = kindred.Waker
+)
+
+// The values of ChangeType.
+const (
+	Created  = kindred.Created
+	Updated  = kindred.Updated
+	Deleted  = kindred.Deleted
+	Initial  = kindred.Initial
+	Resync   = kindred.Resync
+	Requeued = kindred.Requeued
+	Generic  = kindred.Generic
+)
+
+// The options of the controller and of a relation, and the helpers for unit tests.
+var (
+	WithControllerOptions = kindred.WithControllerOptions
+	WithPredicates        = kindred.WithPredicates
+	WithSources           = kindred.WithSources
+	WithController        = kindred.WithController
+
+	Off            = kindred.Off
+	Predicates     = kindred.Predicates
+	Namespace      = kindred.Namespace
+	CrossNamespace = kindred.CrossNamespace
+	Workers        = kindred.Workers
+	Debounce       = kindred.Debounce
+	Window         = kindred.Window
+	Cache          = kindred.Cache
+
+	WithCauses = kindred.WithCauses
+	Notify     = kindred.Notify
+)

@@ -66,6 +66,25 @@ const (
 	RelationRawSource = kindred.RelationSource
 )
 
+// The kinds that the controller watches.
+var (
+	widgetKind = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
+)
+
+// declare describes the controller to the runtime.
+func declare() kindred.Controller[*unstructured.Unstructured] {
+	return kindred.Controller[*unstructured.Unstructured]{
+		Name: "missingprimary",
+		Kind: widgetKind,
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -110,22 +129,3 @@ var (
 	WithCauses = kindred.WithCauses
 	Notify     = kindred.Notify
 )
-
-// The kinds that the controller watches.
-var (
-	widgetKind = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
-)
-
-// declare describes the controller to the runtime.
-func declare() kindred.Controller[*unstructured.Unstructured] {
-	return kindred.Controller[*unstructured.Unstructured]{
-		Name: "missingprimary",
-		Kind: widgetKind,
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
-}

@@ -79,6 +79,34 @@ const (
 	RelationWidget    = "Widget"
 )
 
+// The kinds that the controller watches.
+var (
+	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+	widgetKind    = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
+)
+
+// declare describes the controller to the runtime.
+func declare() kindred.Controller[*corev1.ConfigMap] {
+	return kindred.Controller[*corev1.ConfigMap]{
+		Name: "missingsecondary",
+		Kind: configMapKind,
+		Relations: []kindred.Relation[*corev1.ConfigMap]{{
+			Name:  RelationWidget,
+			Shape: kindred.Owns,
+			Kinds: []kindred.Secondary[*corev1.ConfigMap]{
+				kindred.Watch[*corev1.ConfigMap, *unstructured.Unstructured]{Kind: widgetKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Widget: kindred.ManyOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
+	}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -123,31 +151,3 @@ var (
 	WithCauses = kindred.WithCauses
 	Notify     = kindred.Notify
 )
-
-// The kinds that the controller watches.
-var (
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	widgetKind    = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
-)
-
-// declare describes the controller to the runtime.
-func declare() kindred.Controller[*corev1.ConfigMap] {
-	return kindred.Controller[*corev1.ConfigMap]{
-		Name: "missingsecondary",
-		Kind: configMapKind,
-		Relations: []kindred.Relation[*corev1.ConfigMap]{{
-			Name:  RelationWidget,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*corev1.ConfigMap]{
-				kindred.Watch[*corev1.ConfigMap, *unstructured.Unstructured]{Kind: widgetKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Widget: kindred.ManyOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
-	}
-}
