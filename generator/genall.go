@@ -4,8 +4,7 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/genall"
 	upstream "sigs.k8s.io/controller-tools/pkg/markers"
 
-	"golang.org/x/tools/go/packages"
-
+	"github.com/kindred-gen/kindred/generator/internal/source"
 	"github.com/kindred-gen/kindred/markers"
 )
 
@@ -40,11 +39,11 @@ func (g Generator) Generate(ctx *genall.GenerationContext) error {
 		return err
 	}
 	opts.Patterns = nil // the roots are all that is known to have been searched
-	var roots []*packages.Package
+	var listing source.Listing
 	for _, root := range ctx.Roots {
-		roots = append(roots, root.Package)
+		listing.Roots = append(listing.Roots, root.Package)
 	}
-	project, err := load(opts, roots)
+	project, err := load(opts, listing)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"golang.org/x/mod/modfile"
-	"golang.org/x/tools/go/packages"
 
 	"github.com/kindred-gen/kindred/generator/internal/resolve"
 	"github.com/kindred-gen/kindred/generator/internal/source"
@@ -41,15 +40,15 @@ func Load(opts Options) (*model.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots, err := source.Find(opts.Dir, opts.Patterns)
+	listing, err := source.Find(opts.Dir, opts.Patterns)
 	if err != nil {
 		return nil, err
 	}
-	return load(opts, roots)
+	return load(opts, listing)
 }
 
-func load(opts Options, roots []*packages.Package) (*model.Project, error) {
-	loader := source.New(opts.Dir, roots)
+func load(opts Options, listing source.Listing) (*model.Project, error) {
+	loader := source.New(opts.Dir, listing)
 	loader.Importer = importPath(opts.Output)
 	project := &model.Project{Controllers: resolve.Controllers(loader)}
 	for _, pkg := range loader.Roots {

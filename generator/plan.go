@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2/maybe"
 	"github.com/rogpeppe/go-internal/diff"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/gengo/v2"
@@ -58,7 +57,7 @@ func newPlan(opts Options, project *model.Project) (*Plan, error) {
 		return nil, err
 	}
 	changes := make([]Change, len(project.Controllers))
-	err = inParallel(len(changes), runtime.GOMAXPROCS(0), func(i int) (err error) {
+	err = inParallel(len(changes), func(i int) (err error) {
 		changes[i], err = opts.change(project, project.Controllers[i], header)
 		return err
 	})
@@ -125,9 +124,7 @@ func (c Change) Diff() []byte {
 
 // Apply makes the changes. Each file is replaced atomically.
 func (p *Plan) Apply() error {
-	// A write mostly waits for the disk to sync, so many can be under way.
-	const writers = 16
-	return inParallel(len(p.Changes), writers, func(i int) error { return p.Changes[i].apply() })
+	return inParallel(len(p.Changes), func(i int) error { return p.Changes[i].apply() })
 }
 
 func (c Change) apply() error {
@@ -140,14 +137,24 @@ func (c Change) apply() error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return maybe.WriteFile(c.Path, c.New, 0o644)
+	// Unlike the libraries for atomic writes, this does not wait for the disk: that would take
+	// longer than all else, and the next run replaces a file that a crash has cut short.
+	temporary := filepath.Join(dir, fmt.Sprintf(".%s.%d", OutputFile, os.Getpid()))
+	err := os.WriteFile(temporary, c.New, 0o644)
+	if err == nil {
+		err = os.Rename(temporary, c.Path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary) // the first error says more
+	}
+	return err
 }
 
 // inParallel returns every error, in a stable order.
-func inParallel(n, limit int, do func(i int) error) error {
+func inParallel(n int, do func(i int) error) error {
 	errs := make([]error, n)
 	var group errgroup.Group
-	group.SetLimit(limit)
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range n {
 		group.Go(func() error { errs[i] = do(i); return nil })
 	}

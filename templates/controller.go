@@ -3,6 +3,7 @@ package templates
 import (
 	"bytes"
 	"cmp"
+	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,13 +20,19 @@ const (
 	SourcePrefix = "// Source: "
 )
 
+// aliases ends every file. It never varies, so it is kept formatted, and formatting is most of
+// what printing costs.
+//
+//go:embed aliases.txt
+var aliases string
+
 // Controller returns the formatted source of a controller's package. header is empty, or Go
 // comments to put first.
 func Controller(c *model.Controller, header string) ([]byte, error) {
 	f := newFile(c)
 	hooks := f.hooks()
 	body := slices.Concat(
-		f.rbac(), f.api(hooks), f.context(), f.entryPoints(hooks), f.options(), f.aliasDeclarations(),
+		f.rbac(), f.api(hooks), f.context(), f.entryPoints(hooks), f.options(),
 		f.declaration(hooks), f.helpers, f.assumptions(),
 	)
 	out := jen.NewFile(c.Name)
@@ -44,7 +51,7 @@ func Controller(c *model.Controller, header string) ([]byte, error) {
 	if err := out.Render(&source); err != nil {
 		return nil, fmt.Errorf("printing controller %s: %w", c.Name, err)
 	}
-	return source.Bytes(), nil
+	return append(source.Bytes(), aliases...), nil
 }
 
 // rbac stands apart from any declaration, where controller-gen reads it as the package's.
@@ -191,25 +198,4 @@ func (f *file) options() []jen.Code {
 		}
 	}
 	return append(functions, doc("The values of Cause.Relation.").Const().Defs(names...))
-}
-
-func (f *file) aliasDeclarations() []jen.Code {
-	same := func(names ...string) []jen.Code {
-		var specs []jen.Code
-		for _, name := range names {
-			specs = append(specs, jen.Id(name).Op("=").Add(kindred(name)))
-		}
-		return specs
-	}
-	return []jen.Code{
-		doc("Change is what the hooks Filter and Handle are told.").
-			Type().Id("Change").Types(jen.Id("T").Add(f.qual(clientPath, "Object"))).Op("=").Add(kindred("Change")).Types(jen.Id("T")),
-		doc("The runtime's other types, so that a reconciler need not import it.").
-			Type().Defs(same("Cause", "ChangeType", "EnqueuedError", "Option", "RelationOption", "Trigger", "Waker")...),
-		doc("The values of ChangeType.").Const().Defs(same("Created", "Updated", "Deleted", "Initial", "Resync", "Requeued", "Generic")...),
-		doc("The options of the controller and of a relation, and the helpers for unit tests.").Var().Defs(slices.Concat(
-			same("WithControllerOptions", "WithPredicates", "WithSources", "WithController"), blank,
-			same("Off", "Predicates", "Namespace", "CrossNamespace", "Workers", "Debounce", "Window", "Cache"), blank,
-			same("WithCauses", "Notify"))...),
-	}
 }

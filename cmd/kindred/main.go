@@ -10,6 +10,8 @@ import (
 )
 
 func main() {
+	// A run is short and its live heap small, so fewer collections cost little memory.
+	debug.SetGCPercent(400)
 	if err := newRootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

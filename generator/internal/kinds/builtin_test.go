@@ -52,10 +52,3 @@ func TestBuiltinTable(t *testing.T) {
 		t.Errorf("run go generate:\n%s", changes)
 	}
 }
-
-func watchable(decl *source.Decl) bool {
-	tags := decl.Tags()
-	return slices.Contains(tags, "genclient") && !slices.ContainsFunc(tags, func(tag string) bool {
-		return tag == "genclient:noVerbs" || strings.HasPrefix(tag, "genclient:onlyVerbs=") && !strings.Contains(tag, "watch")
-	})
-}

@@ -131,3 +131,11 @@ func check(kind *model.Kind) *markers.Error {
 func fault(hint, format string, args ...any) *markers.Error {
 	return &markers.Error{Message: fmt.Sprintf(format, args...), Hint: hint}
 }
+
+// watchable reports whether a type of Kubernetes' own is one that the API server stores.
+func watchable(decl *source.Decl) bool {
+	tags := decl.Tags()
+	return slices.Contains(tags, "genclient") && !slices.ContainsFunc(tags, func(tag string) bool {
+		return tag == "genclient:noVerbs" || strings.HasPrefix(tag, "genclient:onlyVerbs=") && !strings.Contains(tag, "watch")
+	})
+}

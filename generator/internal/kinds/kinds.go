@@ -79,7 +79,7 @@ func (r *Resolver) goType(path, name string) (*Kind, *markers.Error) {
 	if err != nil {
 		return nil, fault(markers.Suggest(name, kindNames(pkg), "its kinds are"), "%v", err)
 	}
-	if source.IsKubernetes(path) {
+	if source.IsKubernetes(path) && !watchable(decl) {
 		return nil, fault("name a kind that the API server stores", "%s.%s is not a kind that can be watched", path, name)
 	}
 	return r.Declared(decl)

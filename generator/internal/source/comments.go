@@ -34,7 +34,7 @@ type target struct {
 // findMarkers parses every comment that is meant as a marker, and reports those that stand
 // where they would have no effect.
 func (f *File) findMarkers() {
-	if f.broken != nil && !f.excluded && len(f.syntax.Decls) == 0 {
+	if f.broken != nil && len(f.syntax.Decls) == 0 {
 		f.errors = append(f.errors, f.broken) // the parser gave up before it saw the comments
 		return
 	}
@@ -45,7 +45,7 @@ func (f *File) findMarkers() {
 			if !found {
 				continue
 			}
-			if f.broken != nil && !f.excluded {
+			if f.broken != nil {
 				f.errors = append(f.errors, f.broken)
 				return
 			}

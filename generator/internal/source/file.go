@@ -89,6 +89,9 @@ func (f *File) parse() {
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		at := f.place(f.syntax.FileStart + token.Pos(list[0].Pos.Offset))
 		f.broken = &diag.Error{Place: at, Message: list[0].Msg, Hint: "kindred needs this file to be valid Go syntax"}
+		if bytes.Contains(f.src, []byte("\r")) && !bytes.Contains(f.src, []byte("\n")) {
+			f.broken.Hint = "its lines end in carriage returns alone; save it with LF or CRLF, as Go requires"
+		}
 	}
 	if markers.Mentioned(f.src) {
 		f.findMarkers()

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/kindred-gen/kindred/generator/internal/diag"
+	"github.com/kindred-gen/kindred/generator/model"
 	"github.com/kindred-gen/kindred/markers"
 )
 
@@ -45,25 +46,50 @@ type Loader struct {
 	instances int
 }
 
+// Listing is where the files of some packages are.
+type Listing struct {
+	Roots []*packages.Package
+	// others holds packages that were listed along with the roots, to save asking for them later.
+	others []*packages.Package
+}
+
+// usualImports are all that most API types need from other modules.
+var usualImports = []string{model.CoreV1, model.MetaV1}
+
 // Find lists the packages that the patterns match, as seen from dir.
-func Find(dir string, patterns []string) ([]*packages.Package, error) {
+func Find(dir string, patterns []string) (Listing, error) {
 	// One call for each pattern, because go/packages does not say which pattern matched what.
-	found := make([][]*packages.Package, len(patterns))
+	found := make([]Listing, len(patterns))
 	errs := make([]error, len(patterns))
-	parallel(len(patterns), func(i int) {
-		listed, err := list(dir, patterns[i])
-		for _, pkg := range listed {
-			if pkg.Dir != "" && len(goFiles(pkg.Dir)) > 0 {
-				found[i] = append(found[i], pkg)
-			} else if len(pkg.Errors) > 0 {
-				err = errors.New(pkg.Errors[0].Msg)
-			}
+	parallel(len(patterns), func(i int) { found[i], errs[i] = find(dir, patterns[i]) })
+	var all Listing
+	for _, listing := range found {
+		all.Roots, all.others = append(all.Roots, listing.Roots...), append(all.others, listing.others...)
+	}
+	return all, errors.Join(errs...)
+}
+
+func find(dir, pattern string) (Listing, error) {
+	var others []string
+	if !IsKubernetes(pattern) {
+		others = usualImports
+	}
+	var found Listing
+	listed, err := list(dir, append([]string{pattern}, others...)...)
+	for _, pkg := range listed {
+		switch {
+		case slices.Contains(others, pkg.PkgPath):
+			found.others = append(found.others, pkg)
+		case pkg.Dir != "" && len(goFiles(pkg.Dir)) > 0:
+			found.Roots = append(found.Roots, pkg)
+		case len(pkg.Errors) > 0:
+			err = errors.New(pkg.Errors[0].Msg)
 		}
-		if len(found[i]) == 0 {
-			errs[i] = fmt.Errorf("pattern %s matches no package: %w", patterns[i], cmp.Or(err, fmt.Errorf("looked from %s", dir)))
-		}
-	})
-	return slices.Concat(found...), errors.Join(errs...)
+	}
+	if found.Roots == nil {
+		return found, fmt.Errorf("pattern %s matches no package: %w", pattern, cmp.Or(err, fmt.Errorf("looked from %s", dir)))
+	}
+	return found, nil
 }
 
 func list(dir string, patterns ...string) ([]*packages.Package, error) {
@@ -71,10 +97,10 @@ func list(dir string, patterns ...string) ([]*packages.Package, error) {
 }
 
 // New parses the files of the roots that hold markers. Other packages are found from dir.
-func New(dir string, roots []*packages.Package) *Loader {
+func New(dir string, listing Listing) *Loader {
 	l := &Loader{dir: dir, fset: token.NewFileSet(), packages: map[string]*Package{}, expected: map[string]bool{}, named: map[string]*Type{}}
 	var files []*File
-	for _, listed := range roots {
+	for _, listed := range listing.Roots {
 		if l.packages[listed.PkgPath] != nil {
 			continue
 		}
@@ -92,6 +118,7 @@ func New(dir string, roots []*packages.Package) *Loader {
 			}
 		}
 	}
+	l.addAll(listing.others)
 	slices.SortFunc(l.Roots, func(a, b *Package) int { return cmp.Compare(a.Path, b.Path) })
 	parallel(len(files), func(i int) {
 		if file := files[i]; file.read() && markers.Mentioned(file.src) {
@@ -150,11 +177,7 @@ func (l *Loader) Package(path string) (*Package, error) {
 		l.expected[path] = true
 		listed, err := list(l.dir, slices.Sorted(maps.Keys(l.expected))...)
 		clear(l.expected)
-		for _, pkg := range listed {
-			if l.packages[pkg.PkgPath] == nil {
-				l.add(pkg)
-			}
-		}
+		l.addAll(listed)
 		if l.packages[path] == nil {
 			l.packages[path] = &Package{Path: path, err: cmp.Or(err, errors.New("the go command does not list it"))}
 		}
@@ -164,6 +187,14 @@ func (l *Loader) Package(path string) (*Package, error) {
 		return nil, fmt.Errorf("cannot find package %s: %s", path, strings.Join(strings.Fields(pkg.err.Error()), " "))
 	}
 	return pkg, nil
+}
+
+func (l *Loader) addAll(listed []*packages.Package) {
+	for _, pkg := range listed {
+		if l.packages[pkg.PkgPath] == nil {
+			l.add(pkg)
+		}
+	}
 }
 
 func (l *Loader) add(listed *packages.Package) *Package {

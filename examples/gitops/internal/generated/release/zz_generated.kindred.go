@@ -122,51 +122,6 @@ const (
 	RelationTargets   = "Targets"
 )
 
-// Change is what the hooks Filter and Handle are told.
-type Change[T client.Object] = kindred.Change[T]
-
-// The runtime's other types, so that a reconciler need not import it.
-type (
-	Cause          = kindred.Cause
-	ChangeType     = kindred.ChangeType
-	EnqueuedError  = kindred.EnqueuedError
-	Option         = kindred.Option
-	RelationOption = kindred.RelationOption
-	Trigger        = kindred.Trigger
-	Waker          = kindred.Waker
-)
-
-// The values of ChangeType.
-const (
-	Created  = kindred.Created
-	Updated  = kindred.Updated
-	Deleted  = kindred.Deleted
-	Initial  = kindred.Initial
-	Resync   = kindred.Resync
-	Requeued = kindred.Requeued
-	Generic  = kindred.Generic
-)
-
-// The options of the controller and of a relation, and the helpers for unit tests.
-var (
-	WithControllerOptions = kindred.WithControllerOptions
-	WithPredicates        = kindred.WithPredicates
-	WithSources           = kindred.WithSources
-	WithController        = kindred.WithController
-
-	Off            = kindred.Off
-	Predicates     = kindred.Predicates
-	Namespace      = kindred.Namespace
-	CrossNamespace = kindred.CrossNamespace
-	Workers        = kindred.Workers
-	Debounce       = kindred.Debounce
-	Window         = kindred.Window
-	Cache          = kindred.Cache
-
-	WithCauses = kindred.WithCauses
-	Notify     = kindred.Notify
-)
-
 // The kinds that the controller watches.
 var (
 	releaseKind    = kindred.TypedKind[gitopsv1.Release]("gitops.example.com", "v1", "Release", "releases", kindred.Namespaced)
@@ -275,3 +230,48 @@ func _(rerunKindredGenerate *gitopsv1.Hold) {
 		_ string            = rerunKindredGenerate.Spec.Release
 	)
 }
+
+// Change is what the hooks Filter and Handle are told.
+type Change[T client.Object] = kindred.Change[T]
+
+// The runtime's other types, so that a reconciler need not import it.
+type (
+	Cause          = kindred.Cause
+	ChangeType     = kindred.ChangeType
+	EnqueuedError  = kindred.EnqueuedError
+	Option         = kindred.Option
+	RelationOption = kindred.RelationOption
+	Trigger        = kindred.Trigger
+	Waker          = kindred.Waker
+)
+
+// The values of ChangeType.
+const (
+	Created  = kindred.Created
+	Updated  = kindred.Updated
+	Deleted  = kindred.Deleted
+	Initial  = kindred.Initial
+	Resync   = kindred.Resync
+	Requeued = kindred.Requeued
+	Generic  = kindred.Generic
+)
+
+// The options of the controller and of a relation, and the helpers for unit tests.
+var (
+	WithControllerOptions = kindred.WithControllerOptions
+	WithPredicates        = kindred.WithPredicates
+	WithSources           = kindred.WithSources
+	WithController        = kindred.WithController
+
+	Off            = kindred.Off
+	Predicates     = kindred.Predicates
+	Namespace      = kindred.Namespace
+	CrossNamespace = kindred.CrossNamespace
+	Workers        = kindred.Workers
+	Debounce       = kindred.Debounce
+	Window         = kindred.Window
+	Cache          = kindred.Cache
+
+	WithCauses = kindred.WithCauses
+	Notify     = kindred.Notify
+)

@@ -91,51 +91,6 @@ const (
 	RelationConfigMaps = "ConfigMaps"
 )
 
-// Change is what the hooks Filter and Handle are told.
-type Change[T client.Object] = kindred.Change[T]
-
-// The runtime's other types, so that a reconciler need not import it.
-type (
-	Cause          = kindred.Cause
-	ChangeType     = kindred.ChangeType
-	EnqueuedError  = kindred.EnqueuedError
-	Option         = kindred.Option
-	RelationOption = kindred.RelationOption
-	Trigger        = kindred.Trigger
-	Waker          = kindred.Waker
-)
-
-// The values of ChangeType.
-const (
-	Created  = kindred.Created
-	Updated  = kindred.Updated
-	Deleted  = kindred.Deleted
-	Initial  = kindred.Initial
-	Resync   = kindred.Resync
-	Requeued = kindred.Requeued
-	Generic  = kindred.Generic
-)
-
-// The options of the controller and of a relation, and the helpers for unit tests.
-var (
-	WithControllerOptions = kindred.WithControllerOptions
-	WithPredicates        = kindred.WithPredicates
-	WithSources           = kindred.WithSources
-	WithController        = kindred.WithController
-
-	Off            = kindred.Off
-	Predicates     = kindred.Predicates
-	Namespace      = kindred.Namespace
-	CrossNamespace = kindred.CrossNamespace
-	Workers        = kindred.Workers
-	Debounce       = kindred.Debounce
-	Window         = kindred.Window
-	Cache          = kindred.Cache
-
-	WithCauses = kindred.WithCauses
-	Notify     = kindred.Notify
-)
-
 // The kinds that the controller watches.
 var (
 	deploymentKind = kindred.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", kindred.Namespaced)
@@ -192,3 +147,48 @@ func secretsRefs(obj *appsv1.Deployment) []kindred.Ref {
 func configMapsRefs(obj *appsv1.Deployment) []kindred.Ref {
 	return kindred.PodTemplateRefs(&obj.Spec.Template, "ConfigMap")
 }
+
+// Change is what the hooks Filter and Handle are told.
+type Change[T client.Object] = kindred.Change[T]
+
+// The runtime's other types, so that a reconciler need not import it.
+type (
+	Cause          = kindred.Cause
+	ChangeType     = kindred.ChangeType
+	EnqueuedError  = kindred.EnqueuedError
+	Option         = kindred.Option
+	RelationOption = kindred.RelationOption
+	Trigger        = kindred.Trigger
+	Waker          = kindred.Waker
+)
+
+// The values of ChangeType.
+const (
+	Created  = kindred.Created
+	Updated  = kindred.Updated
+	Deleted  = kindred.Deleted
+	Initial  = kindred.Initial
+	Resync   = kindred.Resync
+	Requeued = kindred.Requeued
+	Generic  = kindred.Generic
+)
+
+// The options of the controller and of a relation, and the helpers for unit tests.
+var (
+	WithControllerOptions = kindred.WithControllerOptions
+	WithPredicates        = kindred.WithPredicates
+	WithSources           = kindred.WithSources
+	WithController        = kindred.WithController
+
+	Off            = kindred.Off
+	Predicates     = kindred.Predicates
+	Namespace      = kindred.Namespace
+	CrossNamespace = kindred.CrossNamespace
+	Workers        = kindred.Workers
+	Debounce       = kindred.Debounce
+	Window         = kindred.Window
+	Cache          = kindred.Cache
+
+	WithCauses = kindred.WithCauses
+	Notify     = kindred.Notify
+)
