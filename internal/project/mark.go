@@ -120,11 +120,9 @@ func (p *project) findReconciler(r resource, controller string) (typeRef, bool) 
 		return t, true
 	}
 	if t, ok := p.findType(name, func(f *goFile) bool {
-		return f.importPath() == r.Path || slices.ContainsFunc(f.siblings(), func(f *goFile) bool { return f.imported(r.Path) != "" })
-	}); ok {
-		return t, true
-	}
-	if t, ok := p.findType(name, func(f *goFile) bool { return r.Path == "" }); ok || len(r.controllers()) > 1 {
+		return r.Path == "" || f.importPath() == r.Path ||
+			slices.ContainsFunc(f.siblings(), func(f *goFile) bool { return f.imported(r.Path) != "" })
+	}); ok || len(r.controllers()) > 1 {
 		return t, ok
 	}
 	for _, f := range p.files {

@@ -28,12 +28,12 @@ func (t typeRef) asStub(test *goFile) (stub, bool) {
 	if s.reconcile.file != t.goFile || s.setup.file != t.goFile || s.reconcile.Body == nil || s.setup.Body == nil {
 		return s, false
 	}
-	var body string
+	var body strings.Builder
 	for _, statement := range s.reconcile.Body.List {
-		body += squeeze(t.source(statement)) + ";"
+		body.WriteString(squeeze(t.source(statement)) + ";")
 	}
 	matches := func(pattern, code string) bool { return regexp.MustCompile("^" + pattern + "$").MatchString(code) }
-	if !matches(`(_=\w+\.FromContext\(ctx\);)?return\w+\.Result\{\},nil;`, body) || len(s.setup.Body.List) != 1 {
+	if !matches(`(_=\w+\.FromContext\(ctx\);)?return\w+\.Result\{\},nil;`, body.String()) || len(s.setup.Body.List) != 1 {
 		return s, false
 	}
 	// Without a Go type, kubebuilder leaves two comment lines in place of For.

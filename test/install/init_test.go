@@ -106,6 +106,7 @@ func TestInitEveryKindOfResource(t *testing.T) {
 	if unformatted := shop.Run("gofmt -l ."); unformatted != "" {
 		t.Errorf("not formatted:\n%s", unformatted)
 	}
+	shop.Run("kindred graph --format json ./internal/controller/far", `"name": "untyped"`, `"namespace": "mall-system"`)
 	shop.Run("make manifests generate vet")
 	workshop.Contains(t, shop.Read("config/rbac/role.yaml"), "namespace: mall-system", "untypeds")
 	shop.Run("go test ./internal/controller/apps ./internal/controller/far ./internal/controller/sea-crew")

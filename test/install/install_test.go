@@ -126,8 +126,8 @@ func checkOperator(t *testing.T, shop *workshop.Shop) {
 // checkLinked checks that kindred adds no module to a binary but its own, and of that only runtime.
 func checkLinked(t *testing.T, shop *workshop.Shop) {
 	upstream := shop.Run("go list -deps -f '{{with .Module}} {{.Path}} {{end}}' sigs.k8s.io/controller-runtime")
-	linked := strings.Fields(shop.Run(`go version -m bin/operator | awk '$1 == "dep" { print $2 }'`, "github.com/kindred-gen/kindred"))
-	for _, module := range linked {
+	linked := shop.Run(`go version -m bin/operator | awk '$1 == "dep" { print $2 }'`, "github.com/kindred-gen/kindred")
+	for module := range strings.FieldsSeq(linked) {
 		if module != "github.com/kindred-gen/kindred" && !strings.Contains(" "+upstream+" ", " "+module+" ") {
 			t.Errorf("the operator links %s, which controller-runtime does not need", module)
 		}
