@@ -4,11 +4,8 @@ package generator
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
-
-	"golang.org/x/mod/modfile"
 
 	"github.com/kindred-gen/kindred/generator/internal/resolve"
 	"github.com/kindred-gen/kindred/generator/internal/source"
@@ -70,7 +67,7 @@ func (o Options) complete() (Options, error) {
 		o.Patterns = []string{"./..."}
 	}
 	if o.Output == "" {
-		root, _ := findModule(o.Dir)
+		root := source.FindModule(o.Dir).Root
 		if root == "" {
 			return o, fmt.Errorf("%s is in no Go module: run kindred in the module that holds the reconcilers, or set --output", o.Dir)
 		}
@@ -87,24 +84,12 @@ func (o Options) absolute(name string) string {
 	return filepath.Join(o.Dir, name)
 }
 
-// findModule returns the root folder and the path of the module that dir is in, or empty strings.
-func findModule(dir string) (root, modulePath string) {
-	for ; ; dir = filepath.Dir(dir) {
-		if text, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil {
-			return dir, modfile.ModulePath(text)
-		}
-		if dir == filepath.Dir(dir) {
-			return "", ""
-		}
-	}
-}
-
 // importPath returns the import path that a package in dir has, or "" outside any module.
 func importPath(dir string) string {
-	root, modulePath := findModule(dir)
-	below, err := filepath.Rel(root, dir)
+	module := source.FindModule(dir)
+	below, err := filepath.Rel(module.Root, dir)
 	if err != nil {
 		return ""
 	}
-	return path.Join(modulePath, filepath.ToSlash(below))
+	return path.Join(module.Path, filepath.ToSlash(below))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kindred-gen/kindred/generator/internal/source"
 	"github.com/kindred-gen/kindred/generator/model"
 	"github.com/kindred-gen/kindred/templates"
 )
@@ -58,11 +59,11 @@ func (o Options) answersFor(project *model.Project, pkg string) bool {
 
 // isGone reports whether a package belonged to the module that kindred runs in, and has been deleted.
 func (o Options) isGone(pkg string) bool {
-	root, modulePath := findModule(o.Dir)
-	below, inModule := strings.CutPrefix(pkg+"/", modulePath+"/")
-	if root == "" || !inModule {
+	module := source.FindModule(o.Dir)
+	below, inModule := strings.CutPrefix(pkg+"/", module.Path+"/")
+	if module.Root == "" || !inModule {
 		return false
 	}
-	entries, _ := os.ReadDir(filepath.Join(root, below))
+	entries, _ := os.ReadDir(filepath.Join(module.Root, below))
 	return !slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasSuffix(entry.Name(), ".go") })
 }

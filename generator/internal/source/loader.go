@@ -20,7 +20,6 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/kindred-gen/kindred/generator/internal/diag"
-	"github.com/kindred-gen/kindred/generator/model"
 	"github.com/kindred-gen/kindred/markers"
 )
 
@@ -53,9 +52,6 @@ type Listing struct {
 	others []*packages.Package
 }
 
-// usualImports are all that most API types need from other modules.
-var usualImports = []string{model.CoreV1, model.MetaV1}
-
 // Find lists the packages that the patterns match, as seen from dir.
 func Find(dir string, patterns []string) (Listing, error) {
 	// One call for each pattern, because go/packages does not say which pattern matched what.
@@ -72,10 +68,13 @@ func Find(dir string, patterns []string) (Listing, error) {
 func find(dir, pattern string) (Listing, error) {
 	var others []string
 	if !IsKubernetes(pattern) {
-		others = usualImports
+		others = FindModule(dir).usualImports()
 	}
 	var found Listing
-	listed, err := list(dir, append([]string{pattern}, others...)...)
+	listed, err := list(dir, pattern, others)
+	if err != nil {
+		return found, fmt.Errorf("listing the packages of %s: %w", pattern, err)
+	}
 	for _, pkg := range listed {
 		switch {
 		case slices.Contains(others, pkg.PkgPath):
@@ -92,8 +91,13 @@ func find(dir, pattern string) (Listing, error) {
 	return found, nil
 }
 
-func list(dir string, patterns ...string) ([]*packages.Package, error) {
-	return packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedFiles}, patterns...)
+// list finds what a pattern matches, and some other packages unless one of them spoils the call.
+func list(dir, pattern string, others []string) ([]*packages.Package, error) {
+	listed, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedFiles}, append([]string{pattern}, others...)...)
+	if err != nil && len(others) > 0 {
+		return list(dir, pattern, nil)
+	}
+	return listed, err
 }
 
 // New parses the files of the roots that hold markers. Other packages are found from dir.
@@ -174,8 +178,8 @@ func (l *Loader) Package(path string) (*Package, error) {
 		if !isImportPath(path) {
 			return nil, fmt.Errorf("%q is not an import path", path)
 		}
-		l.expected[path] = true
-		listed, err := list(l.dir, slices.Sorted(maps.Keys(l.expected))...)
+		maps.DeleteFunc(l.expected, func(other string, _ bool) bool { return other == path || l.packages[other] != nil })
+		listed, err := list(l.dir, path, slices.Sorted(maps.Keys(l.expected)))
 		clear(l.expected)
 		l.addAll(listed)
 		if l.packages[path] == nil {
