@@ -51,8 +51,8 @@ func Init(ctx context.Context, opts Options) error {
 	p := &project{Options: opts, ctx: ctx, root: opts.Dir, patterns: []string{"./..."}}
 	steps := []func() error{
 		p.findModule, p.readConfig, p.readSources,
-		p.addTool, p.markControllers, p.addDirective, p.addMakeTarget,
-		p.generate, p.scaffoldReconcilers, p.wireTransform, p.finishModule,
+		p.addTool, p.completeModule, p.markControllers, p.addDirective, p.addMakeTarget,
+		p.generate, p.completeModule, p.scaffoldReconcilers, p.wireTransform, p.finishModule,
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {

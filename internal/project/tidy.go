@@ -13,6 +13,18 @@ import (
 	"github.com/kindred-gen/kindred/generator"
 )
 
+// completeModule adds to go.mod what new code imports, where the go command will not work without it.
+func (p *project) completeModule() error {
+	if _, err := p.goCommand("list", "-e", "-deps", "./..."); err == nil {
+		return nil
+	}
+	if err := p.tidy(); err != nil {
+		return err
+	}
+	p.report("go.mod", "added what the code imports")
+	return nil
+}
+
 // tidy brings go.mod, go.sum and any vendor folder up to date. The project may import packages
 // that are yet to be generated. An overlay stands in for those, or the go command would fail, and
 // would first ask the network for them by the project's name.
