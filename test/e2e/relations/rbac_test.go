@@ -1,6 +1,7 @@
 package relations
 
 import (
+	"context"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,9 @@ import (
 func TestRBACArguments(t *testing.T) {
 	operator, err := plane.ServiceAccount(t.Context(), "rbac/role.yaml")
 	harness.Must(t, err)
+	t.Cleanup(func() {
+		harness.Must(t, admin.DeleteAllOf(context.Background(), &corev1.ServiceAccount{}, client.InNamespace("default")))
+	})
 	caching := restrictedTo("home")
 	caching.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: {Namespaces: restrictedTo("system").DefaultNamespaces}}
 	w := newWorldAs(t, operator, caching)
