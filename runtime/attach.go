@@ -156,11 +156,33 @@ func (w *watch) setScope(namespaced bool) {
 	close(w.scoped)
 }
 
-// removed reports whether a CRD that discovery remembers has gone since.
+// removed reports whether the CRD has gone, which discovery may be slow to say.
 func (w *watch) removed(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, auditInterval)
+	defer cancel()
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(listKind(w.gvk))
-	return apierrors.IsNotFound(w.engine.live.List(ctx, list, client.Limit(1)))
+	err := w.engine.live.List(ctx, list, client.Limit(1))
+	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
+}
+
+// purge reports the deletions that the informer misses when an optional CRD is removed while the
+// watch is broken: its relist then fails until the CRD is back.
+func (w *watch) purge(ctx context.Context) {
+	if !w.optional || w.state.Load() != synced {
+		return
+	}
+	var held []client.Object
+	w.mu.RLock()
+	w.each("", func(place *slot) { held = append(held, place.obj) })
+	w.mu.RUnlock()
+	if len(held) == 0 || !w.removed(ctx) {
+		return
+	}
+	w.state.Store(purged)
+	for _, obj := range held {
+		w.dispatch(&event{before: obj, purge: true})
+	}
 }
 
 func listKind(gvk schema.GroupVersionKind) schema.GroupVersionKind {

@@ -117,6 +117,9 @@ func (r *Run) call(user func() (reconcile.Result, error)) report {
 		supersededTotal.WithLabelValues(r.engine.name).Inc()
 		log.FromContext(r).V(1).Info("Run superseded")
 		out.err, out.superseded = nil, true
+	} else if errors.Is(err, context.Canceled) && errors.Is(r.Err(), context.Canceled) {
+		// The manager is stopping, and the next leader runs every primary.
+		out.err = nil
 	}
 	return out
 }
@@ -223,6 +226,7 @@ func (e *engine) keepHouse(ctx context.Context) {
 		for _, w := range e.watches {
 			w.expire()
 			w.audit(ctx)
+			w.purge(ctx)
 		}
 		e.mu.Lock()
 		for _, s := range e.unwatched {

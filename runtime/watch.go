@@ -61,10 +61,12 @@ type watch struct {
 }
 
 // The states of a watch. The store is complete when it is synced, and rightly empty when absent.
+// When purged it is complete, but the informer's own still holds objects that are gone.
 const (
 	unsynced int32 = iota
 	absent
 	synced
+	purged
 )
 
 // event is one informer callback. before is nil for a creation and after for a deletion.
@@ -73,6 +75,8 @@ type event struct {
 	before, after client.Object
 	initial       bool
 	step          step
+	// purge marks a deletion that does not come from the informer.
+	purge bool
 }
 
 func (w *watch) OnAdd(obj any, initial bool) {
@@ -111,6 +115,13 @@ func (w *watch) dispatch(ev *event) {
 	w.mu.Lock()
 	if w.mirrored {
 		previous = w.getLocked(ev.key)
+		if ev.purge && previous != ev.before || ev.resync() && previous == nil {
+			w.mu.Unlock()
+			return
+		}
+		if !ev.purge {
+			w.state.CompareAndSwap(purged, synced)
+		}
 		place := w.put(ev.key, ev.after)
 		for _, l := range w.links {
 			l.indexSecondary(place, previous, ev.after)
