@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -65,6 +66,14 @@ func errorAt(offset int, hint, format string, args ...any) *Error {
 	return &Error{Offset: offset, Message: fmt.Sprintf(format, args...), Hint: hint}
 }
 
+var parsers = sync.OnceValue(func() map[*Definition]*markers.Definition {
+	all := map[*Definition]*markers.Definition{}
+	for _, d := range Definitions {
+		all[d] = d.upstream(markers.DescribesType)
+	}
+	return all
+})
+
 // Parse reads the text that [Find] pointed at.
 func Parse(text string) (*Marker, *Error) {
 	text = strings.TrimSpace(text)
@@ -79,7 +88,7 @@ func Parse(text string) (*Marker, *Error) {
 	if m.Written, err = splitArguments(rest, len(text)-len(rest)); err != nil {
 		return nil, err
 	}
-	upstream := def.upstream(markers.DescribesType)
+	upstream := parsers()[def]
 	for _, w := range m.Written {
 		if err := m.decode(upstream, w); err != nil {
 			return nil, err

@@ -3,7 +3,6 @@ package templates
 import (
 	"bytes"
 	"cmp"
-	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,19 +19,14 @@ const (
 	SourcePrefix = "// Source: "
 )
 
-// aliases ends every file. It never varies, so it is kept formatted, and formatting is most of
-// what printing costs.
-//
-//go:embed aliases.txt
-var aliases string
-
 // Controller returns the formatted source of a controller's package. header is empty, or Go
 // comments to put first.
 func Controller(c *model.Controller, header string) ([]byte, error) {
 	f := newFile(c)
 	hooks := f.hooks()
+	surface := f.surface(hooks)
 	body := slices.Concat(
-		f.rbac(), f.api(hooks), f.context(), f.entryPoints(hooks), f.options(),
+		f.rbac(), f.api(hooks), f.context(), []jen.Code{jen.Comment(surfaceMark).Line(), f.relationNames()},
 		f.declaration(hooks), f.helpers, f.assumptions(),
 	)
 	out := jen.NewFile(c.Name)
@@ -51,7 +45,14 @@ func Controller(c *model.Controller, header string) ([]byte, error) {
 	if err := out.Render(&source); err != nil {
 		return nil, fmt.Errorf("printing controller %s: %w", c.Name, err)
 	}
-	return append(source.Bytes(), aliases...), nil
+	// The last such line is ours, whatever the header holds.
+	mark := bytes.LastIndex(source.Bytes(), []byte("\n"+surfaceMark+"\n")) + 1
+	after := bytes.Clone(source.Bytes()[mark+len(surfaceMark)+1:])
+	source.Truncate(mark)
+	if err := surface.write(&source); err != nil {
+		return nil, fmt.Errorf("printing controller %s: %w", c.Name, err)
+	}
+	return append(source.Bytes(), after...), nil
 }
 
 // rbac stands apart from any declaration, where controller-gen reads it as the package's.
@@ -108,21 +109,16 @@ func (f *file) hooks() hookSet {
 	return h
 }
 
-// signature is that of Reconcile and Finalize, after the given first parameter.
-func (f *file) signature(first jen.Code) *jen.Statement {
-	return jen.Params(first, jen.Id("obj").Add(f.primary())).Params(f.qual(reconcilePath, "Result"), jen.Error())
-}
-
 func (f *file) api(hooks hookSet) []jen.Code {
-	ctx := jen.Id("ctx").Op("*").Id("Context")
+	signature := jen.Params(jen.Id("ctx").Op("*").Id("Context"), jen.Id("obj").Add(f.primary())).Params(f.qual(reconcilePath, "Result"), jen.Error())
 	saves := ""
 	if f.Status != nil {
 		saves = "Changes to obj's status are saved afterwards."
 	}
-	typed := []jen.Code{doc("Reconcile moves the world towards what the", f.Primary.Name, "asks for.", saves).Id("Reconcile").Add(f.signature(ctx))}
+	typed := []jen.Code{doc("Reconcile moves the world towards what the", f.Primary.Name, "asks for.", saves).Id("Reconcile").Add(signature)}
 	if f.Finalizer != "" {
 		typed = append(typed, doc("Finalize cleans up after a deleted", f.Primary.Name+".", "The finalizer", f.Finalizer, "is removed once it returns no error and no requeue.").
-			Id("Finalize").Add(f.signature(ctx)))
+			Id("Finalize").Add(signature))
 	}
 	plain := []jen.Code{f.qual(reconcilePath, "Reconciler")}
 	if hooks.exist() {
@@ -145,57 +141,10 @@ func (f *file) api(hooks hookSet) []jen.Code {
 	return all
 }
 
-func (f *file) entryPoints(hooks hookSet) []jen.Code {
-	mgr := jen.Id("mgr").Add(f.qual(managerPath, "Manager"))
-	opts, passOpts := jen.Id("opts").Op("...").Id("Option"), jen.Id("opts").Op("...")
-	var live, offline []jen.Code
-	parameters := []jen.Code{f.contextParameter(), jen.Id("c").Add(f.qual(clientPath, "Client")), jen.Id("obj").Add(f.primary())}
-	if hooks.keys != nil {
-		live, offline, parameters = append(live, jen.Id("r")), append(offline, jen.Id("keys")), append(parameters, jen.Id("keys").Id("KeyHooks"))
-	}
-	if hooks.others != nil {
-		live, offline = append(live, jen.Id("r")), append(offline, jen.Id("noHooks").Values())
-	}
-	adapter := func(name, method string) jen.Code {
-		return jen.Id(name).Op(":=").Func().Add(f.signature(jen.Id("run").Op("*").Add(kindred("Run")))).Block(
-			jen.Return(jen.Id("r").Dot(method).Call(jen.Id("newContext").Call(jen.Id("run")), jen.Id("obj"))))
-	}
-	setup, finalize := []jen.Code{adapter("typed", "Reconcile")}, jen.Nil()
-	if f.Finalizer != "" {
-		setup, finalize = append(setup, adapter("finalize", "Finalize")), jen.Id("finalize")
-	}
-	setup = append(setup, jen.Return(kindred("Setup").Call(jen.Id("mgr"), jen.Id("declare").Call(live...), jen.Id("typed"), finalize, passOpts)))
-	return []jen.Code{
-		doc("Setup adds the controller to the manager.").
-			Func().Id("Setup").Params(mgr, jen.Id("r").Id("Reconciler"), opts).Error().Block(setup...),
-		doc("Adopt adds the controller with an existing reconciler, which goes on fetching its", f.Primary.Name, "and handling finalizer and status itself.").
-			Func().Id("Adopt").Params(mgr, jen.Id("r").Id("Plain"), opts).Error().Block(
-			jen.Return(kindred("Adopt").Call(jen.Id("mgr"), jen.Id("declare").Call(live...), jen.Id("r"), passOpts))),
-		doc("From returns the run's Context inside an adopted Reconcile. It panics anywhere else.").
-			Func().Id("From").Params(f.contextParameter()).Op("*").Id("Context").Block(
-			jen.Return(jen.Id("newContext").Call(kindred("From").Call(jen.Id("ctx"), jen.Lit(f.Name))))),
-		doc("NewContext returns a Context for a unit test. Its handles read through c.").
-			Func().Id("NewContext").Params(append(parameters, opts)...).Op("*").Id("Context").Block(
-			jen.Return(jen.Id("newContext").Call(kindred("NewRun").Call(jen.Id("ctx"), jen.Id("c"), jen.Id("declare").Call(offline...), jen.Id("obj"), passOpts)))),
-	}
-}
-
-func (f *file) options() []jen.Code {
+func (f *file) relationNames() jen.Code {
 	names := []jen.Code{jen.Id("RelationPrimary").Op("=").Add(kindred("RelationPrimary")), jen.Id("RelationRawSource").Op("=").Add(kindred("RelationSource"))}
-	var functions []jen.Code
-	configure := func(suffix, what string, call *jen.Statement) {
-		functions = append(functions, doc("Configure"+suffix, "sets options of", what+".").
-			Func().Id("Configure"+suffix).Params(jen.Id("opts").Op("...").Id("RelationOption")).Id("Option").Block(jen.Return(call)))
-	}
 	for _, r := range f.Relations {
-		name, opts := jen.Id("Relation"+r.Name), jen.Id("opts").Op("...")
-		names = append(names, jen.Add(name).Op("=").Lit(r.Name))
-		configure(r.Name, "the relation "+r.Name, kindred("Configure").Call(name, opts))
-		for _, kind := range r.Kinds {
-			if len(r.Kinds) > 1 {
-				configure(r.Suffix(kind), "the relation "+r.Name+" for "+kind.Name+" alone", kindred("ConfigureKind").Call(name, f.kindVar(kind.Kind), opts))
-			}
-		}
+		names = append(names, jen.Id("Relation"+r.Name).Op("=").Lit(r.Name))
 	}
-	return append(functions, doc("The values of Cause.Relation.").Const().Defs(names...))
+	return doc("The values of Cause.Relation.").Const().Defs(names...)
 }

@@ -52,6 +52,8 @@ type file struct {
 
 type kindKey struct{ gvk, pkg string }
 
+func keyOf(kind *model.Kind) kindKey { return kindKey{kind.String(), kind.Type.Package} }
+
 func newFile(c *model.Controller) *file {
 	f := &file{
 		Controller: c, aliases: map[string]string{runtimePath: "kindred"}, kindVars: map[kindKey]string{},
@@ -70,13 +72,13 @@ func newFile(c *model.Controller) *file {
 }
 
 func (f *file) addKind(kind *model.Kind) {
-	if key := (kindKey{kind.String(), kind.Type.Package}); f.kindVars[key] == "" {
+	if key := keyOf(kind); f.kindVars[key] == "" {
 		f.kindVars[key], f.kinds = f.globalName(unexported(kind.Name)+"Kind"), append(f.kinds, kind)
 	}
 }
 
 func (f *file) kindVar(kind *model.Kind) *jen.Statement {
-	return jen.Id(f.kindVars[kindKey{kind.String(), kind.Type.Package}])
+	return jen.Id(f.kindVars[keyOf(kind)])
 }
 
 func unique(name string, taken ...map[string]bool) string {
@@ -149,16 +151,18 @@ func (f *file) alias(pkg string) string {
 	return f.globalName(cmp.Or(notIdentifier.ReplaceAllString(strings.ToLower(name), ""), "api"))
 }
 
-// qual names something in another package. Imports are kept here and not by jennifer, which
+// use imports a package and returns its name. Imports are kept here and not by jennifer, which
 // neither groups them nor keeps their names clear of ours.
-func (f *file) qual(pkg, name string) *jen.Statement {
+func (f *file) use(pkg string) string {
 	if f.aliases[pkg] == "" {
 		f.aliases[pkg] = f.alias(pkg)
 	}
-	return jen.Id(f.aliases[pkg]).Dot(name)
+	return f.aliases[pkg]
 }
 
-func kindred(name string) *jen.Statement { return jen.Id("kindred").Dot(name) }
+func (f *file) qual(pkg, name string) *jen.Statement { return jen.Id(f.use(pkg) + "." + name) }
+
+func kindred(name string) *jen.Statement { return jen.Id("kindred." + name) }
 
 // imports lists the standard library, other modules, and the project's own packages.
 func (f *file) imports() jen.Code {
@@ -222,15 +226,15 @@ func keyed(key string, value jen.Code) jen.Code { return jen.Id(key).Op(":").Add
 // doc is a wrapped comment, ready for a declaration to follow.
 func doc(sentences ...string) *jen.Statement {
 	const width = 96
-	comment, line := jen.Null(), "//"
+	comment, line := jen.Null(), append(make([]byte, 0, width), "//"...)
 	for word := range strings.FieldsSeq(strings.Join(sentences, " ")) {
-		if len(line)+len(word) >= width && line != "//" {
-			comment.Comment(line).Line()
-			line = "//"
+		if len(line)+len(word) >= width && len(line) > len("//") {
+			comment.Comment(string(line)).Line()
+			line = line[:len("//")]
 		}
-		line += " " + word
+		line = append(append(line, ' '), word...)
 	}
-	return comment.Comment(line).Line()
+	return comment.Comment(string(line)).Line()
 }
 
 // origin names the markers behind a part. The backquotes keep tools from reading them as markers.

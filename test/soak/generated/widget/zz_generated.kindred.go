@@ -87,7 +87,7 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	return kindred.Setup(mgr, declare(), typed, finalize, opts...)
 }
 
-// Adopt adds the controller with an existing reconciler, which goes on fetching its Widget and
+// Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
 	return kindred.Adopt(mgr, declare(), r, opts...)
@@ -132,6 +132,51 @@ func ConfigureSecret(opts ...RelationOption) Option {
 func ConfigureMembers(opts ...RelationOption) Option {
 	return kindred.Configure(RelationMembers, opts...)
 }
+
+// Change is what the hooks Filter and Handle are told.
+type Change[T client.Object] = kindred.Change[T]
+
+// The runtime's other types, so that a reconciler need not import it.
+type (
+	Cause          = kindred.Cause
+	ChangeType     = kindred.ChangeType
+	EnqueuedError  = kindred.EnqueuedError
+	Option         = kindred.Option
+	RelationOption = kindred.RelationOption
+	Trigger        = kindred.Trigger
+	Waker          = kindred.Waker
+)
+
+// The values of ChangeType.
+const (
+	Created  = kindred.Created
+	Updated  = kindred.Updated
+	Deleted  = kindred.Deleted
+	Initial  = kindred.Initial
+	Resync   = kindred.Resync
+	Requeued = kindred.Requeued
+	Generic  = kindred.Generic
+)
+
+// The options of the controller and of a relation, and the helpers for unit tests.
+var (
+	WithControllerOptions = kindred.WithControllerOptions
+	WithPredicates        = kindred.WithPredicates
+	WithSources           = kindred.WithSources
+	WithController        = kindred.WithController
+
+	Off            = kindred.Off
+	Predicates     = kindred.Predicates
+	Namespace      = kindred.Namespace
+	CrossNamespace = kindred.CrossNamespace
+	Workers        = kindred.Workers
+	Debounce       = kindred.Debounce
+	Window         = kindred.Window
+	Cache          = kindred.Cache
+
+	WithCauses = kindred.WithCauses
+	Notify     = kindred.Notify
+)
 
 // The values of Cause.Relation.
 const (
@@ -289,48 +334,3 @@ func _(rerunKindredGenerate *soakv1.Claim) {
 		_ string           = rerunKindredGenerate.Spec.Widget
 	)
 }
-
-// Change is what the hooks Filter and Handle are told.
-type Change[T client.Object] = kindred.Change[T]
-
-// The runtime's other types, so that a reconciler need not import it.
-type (
-	Cause          = kindred.Cause
-	ChangeType     = kindred.ChangeType
-	EnqueuedError  = kindred.EnqueuedError
-	Option         = kindred.Option
-	RelationOption = kindred.RelationOption
-	Trigger        = kindred.Trigger
-	Waker          = kindred.Waker
-)
-
-// The values of ChangeType.
-const (
-	Created  = kindred.Created
-	Updated  = kindred.Updated
-	Deleted  = kindred.Deleted
-	Initial  = kindred.Initial
-	Resync   = kindred.Resync
-	Requeued = kindred.Requeued
-	Generic  = kindred.Generic
-)
-
-// The options of the controller and of a relation, and the helpers for unit tests.
-var (
-	WithControllerOptions = kindred.WithControllerOptions
-	WithPredicates        = kindred.WithPredicates
-	WithSources           = kindred.WithSources
-	WithController        = kindred.WithController
-
-	Off            = kindred.Off
-	Predicates     = kindred.Predicates
-	Namespace      = kindred.Namespace
-	CrossNamespace = kindred.CrossNamespace
-	Workers        = kindred.Workers
-	Debounce       = kindred.Debounce
-	Window         = kindred.Window
-	Cache          = kindred.Cache
-
-	WithCauses = kindred.WithCauses
-	Notify     = kindred.Notify
-)

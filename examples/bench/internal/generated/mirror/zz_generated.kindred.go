@@ -60,7 +60,7 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	return kindred.Setup(mgr, declare(r), typed, nil, opts...)
 }
 
-// Adopt adds the controller with an existing reconciler, which goes on fetching its Mirror and
+// Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
 	return kindred.Adopt(mgr, declare(r), r, opts...)
@@ -79,50 +79,6 @@ func NewContext(ctx context.Context, c client.Client, obj *benchv1.Mirror, opts 
 // ConfigureConfigMap sets options of the relation ConfigMap.
 func ConfigureConfigMap(opts ...RelationOption) Option {
 	return kindred.Configure(RelationConfigMap, opts...)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationConfigMap = "ConfigMap"
-)
-
-// The kinds that the controller watches.
-var (
-	mirrorKind    = kindred.TypedKind[benchv1.Mirror]("bench.example.com", "v1", "Mirror", "mirrors", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-)
-
-// noHooks stands in for the hooks in [NewContext], where nothing calls them.
-type noHooks struct {
-	Hooks
-}
-
-// declare describes the controller to the runtime.
-func declare(hooks Hooks) kindred.Controller[*benchv1.Mirror] {
-	return kindred.Controller[*benchv1.Mirror]{
-		Name: "mirror",
-		Kind: mirrorKind,
-		Relations: []kindred.Relation[*benchv1.Mirror]{{
-			Name:           RelationConfigMap,
-			Shape:          kindred.Watches,
-			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*benchv1.Mirror]{
-				kindred.Watch[*benchv1.Mirror, *corev1.ConfigMap]{
-					Kind: configMapKind,
-					Map:  hooks.MapConfigMap,
-				},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:       run,
-		ConfigMap: kindred.SignalOf(run, RelationConfigMap),
-	}
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -169,3 +125,47 @@ var (
 	WithCauses = kindred.WithCauses
 	Notify     = kindred.Notify
 )
+
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationConfigMap = "ConfigMap"
+)
+
+// The kinds that the controller watches.
+var (
+	mirrorKind    = kindred.TypedKind[benchv1.Mirror]("bench.example.com", "v1", "Mirror", "mirrors", kindred.Namespaced)
+	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+)
+
+// noHooks stands in for the hooks in [NewContext], where nothing calls them.
+type noHooks struct {
+	Hooks
+}
+
+// declare describes the controller to the runtime.
+func declare(hooks Hooks) kindred.Controller[*benchv1.Mirror] {
+	return kindred.Controller[*benchv1.Mirror]{
+		Name: "mirror",
+		Kind: mirrorKind,
+		Relations: []kindred.Relation[*benchv1.Mirror]{{
+			Name:           RelationConfigMap,
+			Shape:          kindred.Watches,
+			CrossNamespace: true,
+			Kinds: []kindred.Secondary[*benchv1.Mirror]{
+				kindred.Watch[*benchv1.Mirror, *corev1.ConfigMap]{
+					Kind: configMapKind,
+					Map:  hooks.MapConfigMap,
+				},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:       run,
+		ConfigMap: kindred.SignalOf(run, RelationConfigMap),
+	}
+}

@@ -44,7 +44,7 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	return kindred.Setup(mgr, declare(), typed, nil, opts...)
 }
 
-// Adopt adds the controller with an existing reconciler, which goes on fetching its Widget and
+// Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
 	return kindred.Adopt(mgr, declare(), r, opts...)
@@ -58,31 +58,6 @@ func From(ctx context.Context) *Context {
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *unstructured.Unstructured, opts ...Option) *Context {
 	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-)
-
-// The kinds that the controller watches.
-var (
-	widgetKind = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
-)
-
-// declare describes the controller to the runtime.
-func declare() kindred.Controller[*unstructured.Unstructured] {
-	return kindred.Controller[*unstructured.Unstructured]{
-		Name: "missingprimary",
-		Kind: widgetKind,
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -129,3 +104,28 @@ var (
 	WithCauses = kindred.WithCauses
 	Notify     = kindred.Notify
 )
+
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+)
+
+// The kinds that the controller watches.
+var (
+	widgetKind = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
+)
+
+// declare describes the controller to the runtime.
+func declare() kindred.Controller[*unstructured.Unstructured] {
+	return kindred.Controller[*unstructured.Unstructured]{
+		Name: "missingprimary",
+		Kind: widgetKind,
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}

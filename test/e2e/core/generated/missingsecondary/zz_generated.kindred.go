@@ -51,8 +51,8 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	return kindred.Setup(mgr, declare(), typed, nil, opts...)
 }
 
-// Adopt adds the controller with an existing reconciler, which goes on fetching its ConfigMap
-// and handling finalizer and status itself.
+// Adopt adds the controller with an existing reconciler, which goes on fetching its object and
+// handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
 	return kindred.Adopt(mgr, declare(), r, opts...)
 }
@@ -70,41 +70,6 @@ func NewContext(ctx context.Context, c client.Client, obj *corev1.ConfigMap, opt
 // ConfigureWidget sets options of the relation Widget.
 func ConfigureWidget(opts ...RelationOption) Option {
 	return kindred.Configure(RelationWidget, opts...)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationWidget    = "Widget"
-)
-
-// The kinds that the controller watches.
-var (
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	widgetKind    = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
-)
-
-// declare describes the controller to the runtime.
-func declare() kindred.Controller[*corev1.ConfigMap] {
-	return kindred.Controller[*corev1.ConfigMap]{
-		Name: "missingsecondary",
-		Kind: configMapKind,
-		Relations: []kindred.Relation[*corev1.ConfigMap]{{
-			Name:  RelationWidget,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*corev1.ConfigMap]{
-				kindred.Watch[*corev1.ConfigMap, *unstructured.Unstructured]{Kind: widgetKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Widget: kindred.ManyOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
-	}
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -151,3 +116,38 @@ var (
 	WithCauses = kindred.WithCauses
 	Notify     = kindred.Notify
 )
+
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationWidget    = "Widget"
+)
+
+// The kinds that the controller watches.
+var (
+	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+	widgetKind    = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
+)
+
+// declare describes the controller to the runtime.
+func declare() kindred.Controller[*corev1.ConfigMap] {
+	return kindred.Controller[*corev1.ConfigMap]{
+		Name: "missingsecondary",
+		Kind: configMapKind,
+		Relations: []kindred.Relation[*corev1.ConfigMap]{{
+			Name:  RelationWidget,
+			Shape: kindred.Owns,
+			Kinds: []kindred.Secondary[*corev1.ConfigMap]{
+				kindred.Watch[*corev1.ConfigMap, *unstructured.Unstructured]{Kind: widgetKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Widget: kindred.ManyOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
+	}
+}

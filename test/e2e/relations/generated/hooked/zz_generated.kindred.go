@@ -102,8 +102,8 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	return kindred.Setup(mgr, declare(r), typed, nil, opts...)
 }
 
-// Adopt adds the controller with an existing reconciler, which goes on fetching its Referrer
-// and handling finalizer and status itself.
+// Adopt adds the controller with an existing reconciler, which goes on fetching its object and
+// handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
 	return kindred.Adopt(mgr, declare(r), r, opts...)
 }
@@ -142,6 +142,51 @@ func ConfigureSourceConfigMap(opts ...RelationOption) Option {
 func ConfigureSourcePart(opts ...RelationOption) Option {
 	return kindred.ConfigureKind(RelationSource, partKind, opts...)
 }
+
+// Change is what the hooks Filter and Handle are told.
+type Change[T client.Object] = kindred.Change[T]
+
+// The runtime's other types, so that a reconciler need not import it.
+type (
+	Cause          = kindred.Cause
+	ChangeType     = kindred.ChangeType
+	EnqueuedError  = kindred.EnqueuedError
+	Option         = kindred.Option
+	RelationOption = kindred.RelationOption
+	Trigger        = kindred.Trigger
+	Waker          = kindred.Waker
+)
+
+// The values of ChangeType.
+const (
+	Created  = kindred.Created
+	Updated  = kindred.Updated
+	Deleted  = kindred.Deleted
+	Initial  = kindred.Initial
+	Resync   = kindred.Resync
+	Requeued = kindred.Requeued
+	Generic  = kindred.Generic
+)
+
+// The options of the controller and of a relation, and the helpers for unit tests.
+var (
+	WithControllerOptions = kindred.WithControllerOptions
+	WithPredicates        = kindred.WithPredicates
+	WithSources           = kindred.WithSources
+	WithController        = kindred.WithController
+
+	Off            = kindred.Off
+	Predicates     = kindred.Predicates
+	Namespace      = kindred.Namespace
+	CrossNamespace = kindred.CrossNamespace
+	Workers        = kindred.Workers
+	Debounce       = kindred.Debounce
+	Window         = kindred.Window
+	Cache          = kindred.Cache
+
+	WithCauses = kindred.WithCauses
+	Notify     = kindred.Notify
+)
 
 // The values of Cause.Relation.
 const (
@@ -269,48 +314,3 @@ func _(rerunKindredGenerate *relationsv1.Referrer) {
 		}(*rerunKindredGenerate.Spec.Source)
 	)
 }
-
-// Change is what the hooks Filter and Handle are told.
-type Change[T client.Object] = kindred.Change[T]
-
-// The runtime's other types, so that a reconciler need not import it.
-type (
-	Cause          = kindred.Cause
-	ChangeType     = kindred.ChangeType
-	EnqueuedError  = kindred.EnqueuedError
-	Option         = kindred.Option
-	RelationOption = kindred.RelationOption
-	Trigger        = kindred.Trigger
-	Waker          = kindred.Waker
-)
-
-// The values of ChangeType.
-const (
-	Created  = kindred.Created
-	Updated  = kindred.Updated
-	Deleted  = kindred.Deleted
-	Initial  = kindred.Initial
-	Resync   = kindred.Resync
-	Requeued = kindred.Requeued
-	Generic  = kindred.Generic
-)
-
-// The options of the controller and of a relation, and the helpers for unit tests.
-var (
-	WithControllerOptions = kindred.WithControllerOptions
-	WithPredicates        = kindred.WithPredicates
-	WithSources           = kindred.WithSources
-	WithController        = kindred.WithController
-
-	Off            = kindred.Off
-	Predicates     = kindred.Predicates
-	Namespace      = kindred.Namespace
-	CrossNamespace = kindred.CrossNamespace
-	Workers        = kindred.Workers
-	Debounce       = kindred.Debounce
-	Window         = kindred.Window
-	Cache          = kindred.Cache
-
-	WithCauses = kindred.WithCauses
-	Notify     = kindred.Notify
-)
