@@ -123,8 +123,8 @@ func ownMemory(ctx context.Context, l *lab) error {
 		if err != nil {
 			return err
 		}
-		var previous heaps
-		for range l.size(3, 2) {
+		previous := start
+		for round := range l.size(3, 2) {
 			sites := objects(count, newSite)
 			created, err := after(l.create(ctx, sites), count+1, 2)
 			if err != nil {
@@ -143,10 +143,10 @@ func ownMemory(ctx context.Context, l *lab) error {
 			if err != nil {
 				return err
 			}
-			own(alone, start, created)
+			own(alone, previous, created)
 			own(related, nil, complete)
 			own(left, start, emptied)
-			if previous != nil {
+			if round > 0 {
 				own(leaked, previous, emptied)
 			}
 			previous = emptied

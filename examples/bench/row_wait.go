@@ -26,7 +26,7 @@ func endedWait(ctx context.Context, l *lab) error {
 		}
 		byPrimary := l.meter(report.Seconds, target, "From a spec edit to the ended wait, %d waiting, against Flux", waiting)
 		bySecret := l.meter(report.Seconds, target, "From a Secret's update to the ended wait, %d waiting, against Flux", waiting)
-		err := l.inTurns(3, []operators.Side{operators.Flux, operators.Kindred}, patience, func(side operators.Side) error {
+		err := l.inTurns(6, []operators.Side{operators.Flux, operators.Kindred}, patience, func(side operators.Side) error {
 			probe, ended := operators.NewProbe(waiting), make(chan operators.EndedWait, waiting)
 			initial := slices.Concat(
 				objects(waiting, func(i int) *benchv1.Consumer { return newConsumer(fedNamespace, i, i) }),
@@ -52,7 +52,7 @@ func endedWait(ctx context.Context, l *lab) error {
 					time.Sleep(time.Millisecond)
 					return awaitRuns(ctx, probe, runs)
 				}
-				for i := range l.size(100, 3) {
+				for i := range l.size(50, 3) {
 					edited := newConsumer(fedNamespace, i%waiting, i%waiting)
 					edited.Generation = int64(2 + i)
 					if err := interrupt(byPrimary, edited); err != nil {

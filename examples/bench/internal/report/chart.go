@@ -9,7 +9,7 @@ import (
 
 // The chart's layout, in pixels.
 const (
-	chartWidth, labelWidth, rightMargin = 980, 530, 50
+	chartWidth, labelWidth, rightMargin = 960, 480, 70
 	headerHeight, rowHeight             = 76, 20
 )
 
@@ -63,7 +63,12 @@ func Chart(lines []*Line) string {
 		if l.Target.Ratio > 0 {
 			box(x(l.Target.Ratio)-1, y+2, 2, 16, "#000")
 		}
-		text(x(max(ratio, l.Target.Ratio, 1))+6, y+14, "start", figure(ratio)+"×")
+		// The figure follows the bar, or the target's mark where that is in the way.
+		end := x(max(ratio, 1))
+		if mark := x(max(l.Target.Ratio, 1)); mark > end && mark < end+50 {
+			end = mark
+		}
+		text(end+6, y+14, "start", figure(ratio)+"×")
 	}
 	draw(`</svg>`)
 	return out.String()
