@@ -194,7 +194,7 @@ func (w *watch) resource() schema.GroupResource {
 }
 
 // explain records why the watch is not ready.
-func (w *watch) explain(reason error) error {
+func (w *watch) explain(reason error) {
 	var relations []string
 	if w == w.engine.primary {
 		relations = append(relations, RelationPrimary)
@@ -205,7 +205,9 @@ func (w *watch) explain(reason error) error {
 	err := fmt.Errorf("relation %s needs get, list and watch on %s (%s), but %w",
 		strings.Join(relations, ", "), w.resource(), w.gvk.Version, reason)
 	w.trouble.Store(&err)
-	return err
 }
 
-func (w *watch) report(reason error) { w.engine.log.Error(w.explain(reason), "Cannot watch") }
+func (w *watch) report(reason error) {
+	w.explain(reason)
+	w.engine.log.Error(*w.trouble.Load(), "Cannot watch")
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -31,6 +32,7 @@ type engine struct {
 	predicates []predicate.Predicate
 	guard      guard
 	counters   eventCounters
+	runs       map[string]prometheus.Counter
 
 	watches []*watch
 	byKind  map[schema.GroupKind][]*watch
@@ -100,7 +102,7 @@ type report struct {
 }
 
 func (r *Run) call(user func() (reconcile.Result, error)) report {
-	countRun(r.engine.name, r.causes[0])
+	r.engine.runs[causeLabel(r.causes[0])].Inc()
 	returned := false
 	defer func() {
 		// The panic itself goes on to controller-runtime, which has the settings for it.
@@ -132,7 +134,7 @@ func (e *engine) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{}, errors.New("kindred controllers reconcile only what their queue hands out")
 	}
 	defer run.release()
-	if e.primary.get(key) == nil && !e.covers(ctx, key.Namespace) {
+	if !run.known && !e.covers(ctx, key.Namespace) {
 		return reconcile.Result{}, nil
 	}
 	if len(run.causes) == 0 {

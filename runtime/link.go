@@ -143,12 +143,12 @@ func (l *link) wakeup(key client.ObjectKey, d *delta) *wakeup {
 // concerned returns the primaries to wake, and the states that the Map hook failed on.
 func (l *link) concerned(ctx context.Context, key client.ObjectKey, d *delta) (keys []client.ObjectKey, failed []client.Object) {
 	for _, state := range d.states {
-		found, ok := l.primariesOf(ctx, key, state)
-		if !ok {
+		switch found, ok := l.primariesOf(ctx, key, state); {
+		case !ok:
 			failed = append(failed, state)
-		} else if keys == nil {
+		case keys == nil:
 			keys = found
-		} else {
+		default:
 			keys = append(keys, found...)
 		}
 	}

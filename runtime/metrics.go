@@ -42,10 +42,18 @@ func newEventCounters(controller, relation, kind string) eventCounters {
 	return eventCounters{counter("received"), counter("filtered"), counter("merged"), counter("suppressed")}
 }
 
-func countRun(controller string, first *Cause) {
-	label := first.Relation
-	if first.Type == Initial || first.Type == Resync || first.Type == Requeued {
-		label = string(first.Type)
+// newRunCounters has a counter for each value of causeLabel, so that all are there from the start.
+func newRunCounters(controller string, relations []string) map[string]prometheus.Counter {
+	counters := map[string]prometheus.Counter{}
+	for _, label := range append(relations, RelationPrimary, RelationSource, string(Initial), string(Resync), string(Requeued)) {
+		counters[label] = runsTotal.WithLabelValues(controller, label)
 	}
-	runsTotal.WithLabelValues(controller, label).Inc()
+	return counters
+}
+
+func causeLabel(cause *Cause) string {
+	if cause.Type == Initial || cause.Type == Resync || cause.Type == Requeued {
+		return string(cause.Type)
+	}
+	return cause.Relation
 }

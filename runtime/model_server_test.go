@@ -53,7 +53,7 @@ type AppStatus struct {
 
 func (a *App) DeepCopyObject() apiruntime.Object {
 	clone := *a
-	a.ObjectMeta.DeepCopyInto(&clone.ObjectMeta)
+	a.DeepCopyInto(&clone.ObjectMeta)
 	return &clone
 }
 

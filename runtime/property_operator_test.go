@@ -196,11 +196,9 @@ func (o *operator) register() error {
 		c.Finalizer = "test.example.com/finalizer"
 	}
 	return kindred.Setup(o.modelManager, c, o.reconcile, func(run *kindred.Run, app *App) (reconcile.Result, error) {
-		if err := o.linger(run); err != nil {
-			// Even a Finalize that swallows its interruption must keep the finalizer.
-			return reconcile.Result{}, nil
-		}
-		o.note(func() { o.finalized[app.UID] = true })
+		// Even a Finalize that swallows its interruption must keep the finalizer.
+		cleanedUp := o.linger(run) == nil
+		o.note(func() { o.finalized[app.UID] = o.finalized[app.UID] || cleanedUp })
 		return reconcile.Result{}, nil
 	})
 }
@@ -321,11 +319,12 @@ func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen 
 		var err error
 		stamp := strconv.Itoa(app.Spec.Edit)
 		o.intrude(c)
-		if o.Writes == "patch" {
+		switch {
+		case o.Writes == "patch":
 			err = run.Client().Patch(run, c, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{%q:%q}}`, app.Name, stamp)))
-		} else if c.Data[app.Name] == stamp {
+		case c.Data[app.Name] == stamp:
 			continue
-		} else {
+		default:
 			c.Data = maps.Clone(c.Data)
 			if c.Data == nil {
 				c.Data = map[string]string{}

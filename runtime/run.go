@@ -21,7 +21,9 @@ type Run struct {
 	key        client.ObjectKey
 	causes     causes
 	dequeuedAt uint64
-	client     client.Client
+	// known is set where the watch held the primary at the dequeue.
+	known  bool
+	client client.Client
 	// object returns the primary that handles start from.
 	object func() (client.Object, error)
 	// draft is nil unless the run's status is saved for it.

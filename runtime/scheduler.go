@@ -271,7 +271,7 @@ func (s *scheduler) arm(run *Run, handedOutAt int) (priority int, ok bool) {
 	}
 	run.causes, priority = e.causes, e.priority
 	e.run, e.dequeuedAt = run, s.tick()
-	run.dequeuedAt = e.dequeuedAt
+	run.dequeuedAt, run.known = e.dequeuedAt, e.known
 	s.settle(e)
 	if promoted := s.starving.next(priority, now); promoted != nil {
 		s.submit(priorityqueue.AddOpts{Priority: new(max(handedOutAt, priority))}, reconcile.Request{NamespacedName: promoted.key})

@@ -85,6 +85,7 @@ func wire[P client.Object](e *engine, c Controller[P], o *options) {
 	e.primary.mirrored, e.primary.optional = true, false
 
 	var links []*link
+	var names []string
 	var none P
 	for _, declared := range c.Relations {
 		r := &relation{
@@ -92,6 +93,7 @@ func wire[P client.Object](e *engine, c Controller[P], o *options) {
 			anyOwner: declared.AnyOwner, namesNamespace: declared.NamesNamespace, refs: eraseExtractor(declared.Refs, c.Kind),
 			keysHook: eraseExtractor(declared.Keys, c.Kind), selectors: eraseExtractor(declared.Selectors, c.Kind),
 		}
+		names = append(names, r.name)
 		marked := settings{
 			namespace: declared.Namespace, crossNamespace: declared.CrossNamespace, workers: declared.Workers,
 			pace: pacing{window: defaultWindow}, cache: e.cache,
@@ -108,6 +110,7 @@ func wire[P client.Object](e *engine, c Controller[P], o *options) {
 			links = append(links, &link{relation: r, secondary: s, settings: o.settings(marked, r.name, s.kind.GVK), engine: e, position: position})
 		}
 	}
+	e.runs = newRunCounters(c.Name, names)
 	// Metadata-only links go last, to share any watch of whole objects.
 	for _, metadataOnly := range []bool{false, true} {
 		for _, l := range links {
