@@ -3,6 +3,7 @@ package markers
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -20,7 +21,7 @@ func Mentioned(src []byte) bool {
 			break
 		}
 		rest = rest[i+1:]
-		if word, _ := leadingWord(string(headOf(rest))); resemblesProduct(word) {
+		if word, _ := leadingWord(string(headOf(rest))); resemblesProduct(word) || hasKubebuilderPrefix(rest) {
 			return true
 		}
 	}
@@ -57,6 +58,9 @@ func Find(line string) int {
 		return -1 // commented out
 	}
 	if rest, ok := strings.CutPrefix(text, "+"); ok {
+		if hasKubebuilderPrefix([]byte(rest)) {
+			return start
+		}
 		word, rest := leadingWord(rest)
 		if strings.EqualFold(word, product) && (rest == "" || !isBlank(rune(text[1]))) || resemblesProduct(word) && namesMarker(rest) {
 			return start
@@ -80,6 +84,14 @@ func Find(line string) int {
 		}
 	}
 	return -1
+}
+
+// hasKubebuilderPrefix reports whether text is a relation typed, out of habit, like the markers around it.
+func hasKubebuilderPrefix(text []byte) bool {
+	rest, ok := bytes.CutPrefix(text, []byte("kubebuilder:"))
+	return ok && slices.ContainsFunc(Definitions, func(d *Definition) bool {
+		return d.Name != Controller && bytes.HasPrefix(rest, []byte(d.Name+":"))
+	})
 }
 
 // isBlank includes the zero-width characters that come along when text is pasted.

@@ -90,7 +90,7 @@ type Definition struct {
 }
 
 var (
-	resourceArgument = Argument{Name: "resource", Value: "plural", Help: "The resource of a `group/version/Kind` whose plural is irregular."}
+	resourceArgument = Argument{Name: "resource", Value: "plural", Help: "The kind's resource, where it is irregular and no marker on a Go type says it."}
 	debounceArgument = Argument{Name: "debounce", Value: "duration", Help: "Wait for this much quiet before waking, and at most ten times as long. `0` wakes on every event. Default: the first event wakes at once, and those of the next 250 ms become one run."}
 )
 

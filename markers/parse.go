@@ -2,6 +2,8 @@ package markers
 
 import (
 	"fmt"
+	"go/token"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -244,10 +246,31 @@ func (m *Marker) unknownArgument(w Written) *Error {
 	}
 	hint := Suggest(w.Name, known, "its arguments are")
 	switch closest := Closest(w.Name, known); {
+	case w.Value == "" && m.followsList(w):
+		hint = "the values of a list are separated by semicolons, not commas"
+	case w.Value == "" && m.Definition.Common && !m.Has("kind") && token.IsExported(w.Name):
+		hint = "did you mean kind=" + w.Name + "?"
 	case len(takers) > 0 && closest == "":
 		hint = w.Name + "= belongs to " + strings.Join(takers, ", ")
-	case w.Value == "" && closest == "" && w != m.Written[0]:
-		hint = "the values of a list are separated by semicolons, not commas"
 	}
 	return errorAt(w.Offset, hint, "%s%s has no argument %q", Prefix, m.Definition.Name, w.Name)
+}
+
+// followsList reports whether a word with no value is more likely an item of the list before it
+// than a misspelt flag.
+func (m *Marker) followsList(w Written) bool {
+	i := slices.Index(m.Written, w)
+	if i == 0 || allArguments.Fields[m.Written[i-1].Name].Type != markers.SliceType {
+		return false
+	}
+	return allArguments.Fields[Closest(w.Name, slices.Sorted(maps.Keys(allArguments.Fields)))].Type != markers.BoolType
+}
+
+// Continues reports whether the comment line after a marker is meant as more of its arguments.
+func (m *Marker) Continues(line string) bool {
+	name, value, ok := strings.Cut(strings.TrimLeft(line, " \t,:"), "=")
+	isArgument := func(a Argument) bool { return a.Name == name }
+	// Prose goes on after an argument that it mentions.
+	isProse := strings.Contains(strings.ReplaceAll(strings.TrimSpace(value), ", ", ","), " ")
+	return ok && !isProse && slices.ContainsFunc(m.Definition.Arguments(), isArgument)
 }

@@ -185,8 +185,11 @@ func (f *file) assumptions() []jen.Code {
 		}
 		at, _ := f.reach(root(staleHint), assumption.Steps)
 		check := jen.Id("_").Add(f.typ(assumption.Type)).Op("=").Add(at.get())
-		if assumption.Type.Fields != nil {
-			check = jen.Id("_").Op("=").Add(f.typ(assumption.Type)).Call(at.get())
+		switch {
+		case assumption.Type.Fields != nil:
+			check = jen.Id("_").Op("=").Parens(f.pointer(assumption.Type)).Call(at.address())
+		case mayHoldLock(assumption.Type):
+			check = jen.Id("_").Add(f.pointer(assumption.Type)).Op("=").Add(at.address())
 		}
 		checks[key] = append(checks[key], check)
 	}

@@ -225,6 +225,9 @@ func (f *file) differs(name string, object *model.Type, field model.Compared) je
 		if field.Scalar {
 			return before.get().Op("!=").Add(after.get())
 		}
+		if mayHoldLock(field.Type) {
+			return kindred("Differs").Call(before.address(), after.address())
+		}
 		return kindred("Differs").Call(before.get(), after.get())
 	}
 	item := jen.Any()

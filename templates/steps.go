@@ -46,6 +46,9 @@ func (v value) address() *jen.Statement {
 	return jen.Op("&").Add(v.code)
 }
 
+// mayHoldLock reports whether go vet may object to a copy, as it does for a protobuf message.
+func mayHoldLock(t *model.Type) bool { return t != nil && t.Package != "" }
+
 // advance takes one step, and returns the condition under which that is safe, if there is one.
 // A step that repeats goes to one example, which suits code that is compiled and never run.
 func (f *file) advance(v value, step model.Step) (value, []jen.Code) {
@@ -70,7 +73,7 @@ func (f *file) advance(v value, step model.Step) (value, []jen.Code) {
 		}
 		return value{code: kindred(step.Name).Call(arguments...)}, nil
 	case model.Item:
-		return value{code: v.operand().Index(jen.Lit(0))}, nil
+		return value{code: v.operand().Index(jen.Lit(0)), inMap: v.inMap}, nil
 	case model.MapValue:
 		return value{code: v.operand().Index(jen.Lit("")), inMap: true}, nil
 	case model.Descend:

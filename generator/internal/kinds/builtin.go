@@ -40,6 +40,10 @@ func builtin(match func(*Kind) bool) *Kind {
 	return nil
 }
 
+func builtinType(path, name string) *Kind {
+	return builtin(func(k *Kind) bool { return k.Type.Package == path && k.Name == name })
+}
+
 // builtinsNamed returns the preferred version of the kind in each group that has it. A group that
 // has it only in alpha or beta yields to one where it is stable.
 func builtinsNamed(name string) []*Kind {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"go/token"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,11 @@ import (
 
 type groupVersion struct{ group, version string }
 
+var (
+	versionName = regexp.MustCompile(`^v\d`)
+	crdMarker   = regexp.MustCompile(`^kubebuilder:(object:root|resource|subresource|printcolumn)`)
+)
+
 // IsKind reports whether a type is a Kubernetes object: one that embeds TypeMeta and ObjectMeta.
 func IsKind(decl *source.Decl) bool {
 	return embeds(decl.Type(), "ObjectMeta", 0) && embeds(decl.Type(), "TypeMeta", 0)
@@ -30,7 +36,13 @@ func embeds(t *source.Type, name string, depth int) bool {
 	return slices.ContainsFunc(fields, func(f *source.Field) bool {
 		return f.Embedded && f.Type().Unalias().Is(model.MetaV1, name)
 	}) || depth < maxDepth && slices.ContainsFunc(fields, func(f *source.Field) bool {
-		return f.Inline && !source.IsKubernetes(f.Type().Package) && embeds(f.Type(), name, depth+1)
+		if !f.Inline {
+			return false
+		}
+		if inner := f.Type(); source.IsKubernetes(inner.Package) {
+			return builtinType(inner.Package, inner.Name) != nil
+		}
+		return embeds(f.Type(), name, depth+1)
 	})
 }
 
@@ -44,6 +56,8 @@ func (r *Resolver) Declared(decl *source.Decl) (*Kind, *markers.Error) {
 	}
 	pkg := decl.File.Package
 	switch {
+	case decl.IsGeneric():
+		return nil, fault("declare the kind as a type of its own: type Name "+decl.Name+"[...]", "the generic type %s cannot be a kind", decl.Name)
 	case !IsKind(decl):
 		return nil, fault("a kind embeds metav1.TypeMeta and metav1.ObjectMeta; on any other type, +kindred:controller needs for=", "%s is not a Kubernetes kind", decl.Name)
 	case !token.IsExported(decl.Name) || pkg.Name == "main" || decl.Type().Model() == nil:
@@ -58,17 +72,18 @@ func (r *Resolver) Declared(decl *source.Decl) (*Kind, *markers.Error) {
 		Kind:              &model.Kind{Group: gv.group, Version: gv.version, Name: decl.Name, Scope: model.Namespaced, Type: decl.Type().Model()},
 		StatusSubresource: slices.Contains(tags, "kubebuilder:subresource:status"),
 	}
-	if slices.Contains(tags, "genclient:nonNamespaced") || tagArgument(tags, "kubebuilder:resource:", "scope") == "Cluster" {
+	if scope := tagArgument(tags, "kubebuilder:resource:", "scope"); scope == "Cluster" || scope == "" && slices.Contains(tags, "genclient:nonNamespaced") {
 		kind.Scope = model.ClusterScoped
 	}
 	plural := Plural(decl.Name)
-	// With no kubebuilder markers, the type is described only for client-gen, whose defaults differ.
-	if slices.Contains(tags, "genclient") && !slices.ContainsFunc(tags, func(tag string) bool { return strings.HasPrefix(tag, "kubebuilder:") }) {
+	// With no markers for a CRD, the type is described only for client-gen, whose defaults differ.
+	if slices.Contains(tags, "genclient") && !slices.ContainsFunc(tags, crdMarker.MatchString) {
 		plural = namer.NewAllLowercasePluralNamer(map[string]string{"Endpoints": "Endpoints"}).Name(&gengotypes.Type{Name: gengotypes.Name{Name: decl.Name}})
 		kind.StatusSubresource = !slices.Contains(tags, "genclient:noStatus") &&
 			slices.ContainsFunc(decl.Type().Underlying().Fields(), func(f *source.Field) bool { return f.JSON == "status" })
 	}
-	kind.Resource = cmp.Or(tagArgument(tags, "kubebuilder:resource:", "path"), tagArgument(tags, "", "resourceName"), plural)
+	spelled := cmp.Or(tagArgument(tags, "kubebuilder:resource:", "path"), tagArgument(tags, "", "resourceName"))
+	kind.Resource, kind.pluralIsDerived = cmp.Or(spelled, plural), spelled == ""
 	if err := check(kind.Kind); err != nil {
 		return nil, err
 	}
@@ -98,7 +113,7 @@ func (r *Resolver) groupVersion(pkg *source.Package) (groupVersion, *markers.Err
 	if gv, ok := r.groupVersions[pkg]; ok {
 		return gv, nil
 	}
-	fields := pkg.StringFields("GroupVersion", "SchemeGroupVersion")
+	fields := pkg.StringFields([]string{"Group", "Version"}, "GroupVersion", "SchemeGroupVersion")
 	group, ok := fields["Group"]
 	if !ok {
 		if group, ok = pkg.Tag("groupName"); !ok {
@@ -107,7 +122,10 @@ func (r *Resolver) groupVersion(pkg *source.Package) (groupVersion, *markers.Err
 	}
 	version, ok := fields["Version"]
 	if !ok {
-		version, _ = pkg.Tag("versionName")
+		// A variable whose version is not a constant may well differ from the package's name.
+		if version, ok = pkg.Tag("versionName"); !ok && fields != nil && !versionName.MatchString(pkg.Name) {
+			return groupVersion{}, fault("add // +versionName=<version> above its package clause, or name the kind as group/version/Kind", "cannot tell the API version of package %s", pkg.Path)
+		}
 	}
 	r.groupVersions[pkg] = groupVersion{group, cmp.Or(version, pkg.Name)}
 	return r.groupVersions[pkg], nil

@@ -16,6 +16,8 @@ import (
 type Kind struct {
 	*model.Kind
 	StatusSubresource bool
+	// pluralIsDerived is set for a Go type whose resource no marker spells out.
+	pluralIsDerived bool
 }
 
 // Resolver finds kinds.
@@ -30,6 +32,8 @@ func NewResolver(loader *source.Loader) *Resolver {
 	return &Resolver{loader: loader, declared: map[*source.Decl]*Kind{}, groupVersions: map[*source.Package]groupVersion{}}
 }
 
+const kindForms = "write Kind, group/version/Kind, v1/Kind for the core group, or import/path.Type"
+
 // SplitGoType splits a name such as example.com/api/v1.Repo.
 func SplitGoType(text string) (pkg, name string, ok bool) {
 	dot := strings.LastIndexByte(text, '.')
@@ -42,6 +46,16 @@ func SplitGoType(text string) (pkg, name string, ok bool) {
 // Resolve finds the kind that text names in a marker of file. A kind's bare name is also looked
 // for beside the primary, where one is given. resource is the marker's resource=.
 func (r *Resolver) Resolve(text, resource string, file *source.File, primary *Kind) (*Kind, *markers.Error) {
+	kind, err := r.find(text, resource, file, primary)
+	if err != nil || resource == "" || !kind.pluralIsDerived {
+		return kind, err
+	}
+	renamed := *kind.Kind
+	renamed.Resource = resource
+	return &Kind{Kind: &renamed, StatusSubresource: kind.StatusSubresource}, check(&renamed)
+}
+
+func (r *Resolver) find(text, resource string, file *source.File, primary *Kind) (*Kind, *markers.Error) {
 	near := []*source.Package{file.Package}
 	if primary != nil && primary.Type.Package != file.Package.Path && !source.IsKubernetes(primary.Type.Package) {
 		if pkg, err := r.loader.Package(primary.Type.Package); err == nil {
@@ -50,8 +64,11 @@ func (r *Resolver) Resolve(text, resource string, file *source.File, primary *Ki
 	}
 	if pkg, name, ok := SplitGoType(text); ok {
 		if !strings.Contains(pkg, "/") {
-			imported, _ := file.Import(pkg)
-			pkg = cmp.Or(imported, pkg)
+			if imported, ok := file.Import(pkg); ok {
+				pkg = imported
+			} else if _, err := r.loader.Package(pkg); err != nil {
+				return nil, fault(kindForms, "cannot read the kind %s: the file imports no package named %s", text, pkg)
+			}
 		}
 		return r.goType(pkg, name)
 	}
@@ -59,7 +76,7 @@ func (r *Resolver) Resolve(text, resource string, file *source.File, primary *Ki
 	case len(parts) == 1:
 		return r.bare(text, near)
 	case len(parts) == 2 && !strings.HasPrefix(text, "v1/"), len(parts) > 3:
-		return nil, fault("write Kind, group/version/Kind, v1/Kind for the core group, or import/path.Type", "cannot read the kind %s", text)
+		return nil, fault(kindForms, "cannot read the kind %s", text)
 	case len(parts) == 2 || parts[0] == "core" || parts[0] == "":
 		return r.qualified(&model.Kind{Version: parts[len(parts)-2], Name: parts[len(parts)-1], Resource: resource}, near)
 	default:
@@ -68,7 +85,7 @@ func (r *Resolver) Resolve(text, resource string, file *source.File, primary *Ki
 }
 
 func (r *Resolver) goType(path, name string) (*Kind, *markers.Error) {
-	if kind := builtin(func(k *Kind) bool { return k.Type.Package == path && k.Name == name }); kind != nil {
+	if kind := builtinType(path, name); kind != nil {
 		return kind, nil
 	}
 	pkg, err := r.loader.Package(path)
@@ -101,6 +118,8 @@ func (r *Resolver) bare(name string, near []*source.Package) (*Kind, *markers.Er
 		if err != nil {
 			return nil, err
 		}
+		// Kubernetes keeps adding alpha and beta kinds, and few clusters serve them.
+		found = slices.DeleteFunc(found, func(other *Kind) bool { return !isStable(other) })
 		if !slices.Contains(found, kind) {
 			found = append(found, kind)
 		}
@@ -172,9 +191,40 @@ func (r *Resolver) qualified(want *model.Kind, near []*source.Package) (*Kind, *
 		}
 		return nil, fault(hint, "unknown kind %s", want)
 	}
+	confirmed := want.Resource != ""
 	want.Type, want.Resource = model.Unstructured, cmp.Or(want.Resource, Plural(want.Name))
 	if err := check(want); err != nil {
 		return nil, err
 	}
+	if !confirmed {
+		if err := r.misspelt(want, near); err != nil {
+			return nil, err
+		}
+	}
 	return &Kind{Kind: want}, nil
+}
+
+// misspelt catches a slip that would otherwise pass for a kind with no Go type, and be watched in vain.
+func (r *Resolver) misspelt(want *model.Kind, near []*source.Package) *markers.Error {
+	otherwise := " If it is right, add resource=" + want.Resource
+	if !versionName.MatchString(want.Version) {
+		return fault("a version looks like v1, and a Go type is written import/path."+want.Name+"."+otherwise, "unknown kind %s", want)
+	}
+	var names []string
+	for _, kind := range builtins() {
+		if kind.Group == want.Group {
+			names = append(names, kind.Name)
+		}
+	}
+	for _, pkg := range near {
+		if gv, err := r.groupVersion(pkg); err == nil && gv.group == want.Group {
+			names = append(names, kindNames(pkg)...)
+		}
+	}
+	// MachineSet is no misspelling of Machine.
+	names = slices.DeleteFunc(names, func(name string) bool { return max(len(name)-len(want.Name), len(want.Name)-len(name)) > 2 })
+	if closest := markers.Closest(want.Name, names); closest != "" && closest != want.Name {
+		return fault("did you mean "+want.Group+"/"+want.Version+"/"+closest+"?"+otherwise, "unknown kind %s", want)
+	}
+	return nil
 }

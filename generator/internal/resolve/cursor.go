@@ -37,6 +37,8 @@ type cursor struct {
 	noun string
 	// inline holds the embedded fields that the last steps selected.
 	inline []embedding
+	// holder is the struct in whose JSON the value is a field, if the last step selected one.
+	holder *source.Type
 	// untyped is set where path leads into an unstructured object, so that t is not known.
 	untyped bool
 }
@@ -52,7 +54,7 @@ func (c *controller) start(o object) cursor {
 }
 
 func (at cursor) step(step model.Step, to *source.Type) cursor {
-	at.steps, at.t, at.inline = append(slices.Clip(at.steps), step), to, nil
+	at.steps, at.t, at.inline, at.holder = append(slices.Clip(at.steps), step), to, nil, nil
 	return at
 }
 
@@ -113,7 +115,13 @@ func (at cursor) field(field *source.Field) cursor {
 	if field.Inline {
 		return at
 	}
-	at.noun = field.Name
+	at.noun, at.holder = field.Name, owner
+	for _, embedding := range slices.Backward(inline) {
+		if !embedding.field.Inline {
+			break
+		}
+		at.holder = embedding.owner
+	}
 	return at.along(paths.Segment{Name: field.JSON})
 }
 
@@ -195,11 +203,15 @@ func (at cursor) follow(path paths.Path) (cursor, *markers.Error) {
 			return at.along(path...), nil
 		}
 	}
-	for _, segment := range path {
-		var err *markers.Error
-		if at, err = at.segment(segment); err != nil {
-			return at, err
+	for i, segment := range path {
+		next, err := at.segment(segment)
+		if err != nil {
+			if last := len(at.steps) - 1; i > 0 && !path[i-1].Bracketed && at.steps[last].Op == model.Key && at.structure().Form != source.Struct {
+				err.Hint = fmt.Sprintf("a key with dots stands in brackets: %s[%s]", at.path[:len(at.path)-1], path[i-1:].String()[1:])
+			}
+			return next, err
 		}
+		at = next
 	}
 	return at, at.checkVisible()
 }

@@ -184,7 +184,7 @@ func (c *controller) templates(m *source.Marker, root cursor, relation *model.Re
 // name another one.
 func (c *controller) checkNamespaces(g *group, holder object, targets []*kinds.Kind, from string) {
 	m := g.sites[0].Marker
-	if !slices.ContainsFunc(targets, func(kind *kinds.Kind) bool { return kind.Scope != model.ClusterScoped }) {
+	if !slices.ContainsFunc(targets, isNamespaced) {
 		if m.Namespace != "" {
 			c.refuse(m, "namespace", "remove it", "namespace= has no effect, because %s is cluster-scoped", targets[0].Name)
 		}

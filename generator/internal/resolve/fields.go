@@ -47,8 +47,11 @@ func (c *controller) markedFields() []site {
 	}
 	var sites []site
 	for _, trail := range trails {
-		c.used[trail.marker] = true
-		if at, err := root.travel(trail.moves); !c.report(trail.marker, "", err) {
+		at, err := root.travel(trail.moves)
+		if err == errShadowed {
+			continue
+		}
+		if c.used[trail.marker] = true; !c.report(trail.marker, "", err) {
 			sites = append(sites, site{trail.marker, at})
 		}
 	}
@@ -169,12 +172,17 @@ func weight(moves []move) int {
 	return total
 }
 
+// errShadowed ends the way to a field that JSON leaves empty, because a shallower one has its name.
+var errShadowed = fault("rename one of them", "two fields have one name in JSON")
+
 func (at cursor) travel(moves []move) (cursor, *markers.Error) {
 	for _, move := range moves {
 		var err *markers.Error
 		switch {
 		case move.field != nil:
-			at = at.field(move.field)
+			if at = at.field(move.field); at.holder != nil && at.holder.JSONField(move.field.JSON).Field() != move.field {
+				err = errShadowed
+			}
 		case move.loops != nil:
 			at, err = at.descend(move.loops)
 		case at.structure().Form == source.Pointer:
@@ -196,6 +204,9 @@ func (at cursor) descend(loops [][]move) (cursor, *markers.Error) {
 	}
 	for _, loop := range loops {
 		end, err := cursor{c: at.c, root: step.Type, t: at.t, noun: at.t.Name}.travel(loop)
+		if err == errShadowed {
+			continue
+		}
 		if err == nil {
 			err = end.checkVisible()
 		}

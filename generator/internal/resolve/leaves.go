@@ -68,19 +68,31 @@ func (at cursor) unwrap(stop func(*source.Type) bool) (cursor, *markers.Error) {
 
 // wellKnown moves to the well-known struct that the value is, is defined as, or has inline.
 func (at cursor) wellKnown(accept func(*source.Type) bool) (cursor, bool) {
-	t := at.structure()
-	if accept(t) {
-		if at.t.Unalias() != t {
-			at = at.step(model.Step{Op: model.Convert, Type: t.Model()}, t)
-		}
-		return at, true
+	way, found := inlineWay(at.t, accept, map[*source.Type]bool{})
+	if !found {
+		return at, false
 	}
+	at = at.selection(way).deref()
+	if t := at.structure(); at.t.Unalias() != t {
+		at = at.step(model.Step{Op: model.Convert, Type: t.Model()}, t)
+	}
+	return at, true
+}
+
+func inlineWay(t *source.Type, accept func(*source.Type) bool, seen map[*source.Type]bool) (source.Selection, bool) {
+	if t = t.Pointee().Until(isWellKnown); accept(t) || seen[t] {
+		return nil, accept(t)
+	}
+	seen[t] = true
 	for _, field := range t.Fields() {
-		if field.Inline && accept(field.Type().Pointee().Unalias()) {
-			return at.field(field).deref(), true
+		if !field.Inline {
+			continue
+		}
+		if way, found := inlineWay(field.Type(), accept, seen); found {
+			return append(source.Selection{field}, way...), true
 		}
 	}
-	return at, false
+	return nil, false
 }
 
 // newLeaf spans a field and the values in it. With fallback, a field that holds none counts too.
@@ -117,11 +129,17 @@ func (at cursor) reference(m *source.Marker, targets []*kinds.Kind) (leaf, *mark
 	l := newLeaf(at, value, m.Default != "")
 	l.Ref = &model.Ref{}
 	if value.structure().Form == source.String {
+		if err := at.dropsNamespace(m, targets); err != nil {
+			return l, err
+		}
 		l.Ref.Name, err = cursor{t: value.t}.text()
 		return l, err
 	}
 	if value.t.JSONField("name") == nil {
 		return l, value.noReference()
+	}
+	if err := value.namesSomethingElse(targets); err != nil {
+		return l, err
 	}
 	value.assumeFields()
 	for _, part := range []struct {
@@ -176,6 +194,9 @@ func (at cursor) noReference() *markers.Error {
 
 func (at cursor) podReference(pod cursor, m *source.Marker, targets []*kinds.Kind) (leaf, *markers.Error) {
 	name := pod.structure().Name
+	if err := pod.checkVisible(); err != nil {
+		return leaf{}, err
+	}
 	call := model.Step{Op: model.Call, Name: podParts[name].function}
 	for _, kind := range targets {
 		if kind.Group != "" || !slices.Contains(podParts[name].kinds, kind.Name) {
@@ -237,10 +258,10 @@ func (at cursor) selector(m *source.Marker) (leaf, *markers.Error) {
 		if m.Unset != "" && newLeaf(at, value, true).Fallback == model.Never {
 			return l, fault("make the field a pointer, or use empty=", "unset= has no effect on %s, which is always set", at.path)
 		}
-		return l, nil
+		return l, value.checkVisible()
 	}
 	if !isStringMap(value.structure()) {
-		return l, fault("a selector is a metav1.LabelSelector or a map[string]string, or a pointer or list of those", "%s has type %s, which is not a selector", value.path, value.t)
+		return l, value.noSelector()
 	}
 	selector.Map = true
 	switch isField := len(l.Inner) == 0; {
@@ -253,4 +274,15 @@ func (at cursor) selector(m *source.Marker) (leaf, *markers.Error) {
 		selector.Skip = model.IfNil
 	}
 	return l, nil
+}
+
+func (at cursor) noSelector() *markers.Error {
+	const hint = "a selector is a metav1.LabelSelector or a map[string]string, or a pointer or list of those"
+	switch {
+	case at.t.JSONField("matchLabels") == nil:
+		return fault(hint, "%s has type %s, which is not a selector", at.path, at.t)
+	case at.t.JSONField("matchExpressions") == nil:
+		return fault("lead path= on to .matchLabels", "%s has type %s, which only resembles metav1.LabelSelector", at.path, at.t)
+	}
+	return fault("embed metav1.LabelSelector in it, or use +kindred:watches", "%s has type %s, which only resembles metav1.LabelSelector", at.path, at.t)
 }

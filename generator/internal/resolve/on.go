@@ -70,6 +70,8 @@ func (c *controller) addChange(on *model.On, o object, item string) *markers.Err
 		hint := markers.Suggest(item, []string{"generation", "labels", "annotations", "annotation:<key>", "none"}, "write a path such as .status.phase, or one of")
 		if key, ok := strings.CutPrefix(item, "label:"); ok {
 			hint = "did you mean .metadata.labels[" + key + "]?"
+		} else if strings.ContainsAny(item, ";,") {
+			hint = "a list has semicolons and no quotes: on=" + strings.ReplaceAll(item, ",", ";")
 		} else if first, _, _ := strings.Cut(item, "."); slices.Contains([]string{"spec", "status", "metadata", "data"}, first) {
 			hint = "did you mean ." + item + "?"
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/module"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kindred-gen/kindred/generator/internal/kinds"
@@ -150,7 +151,7 @@ func (c *controller) checkName() {
 	switch name := c.Name; {
 	case !packageName.MatchString(name):
 		c.refuse(c.marker, "name", "set name= to lower-case letters and digits, such as "+strings.ToLower(identifier(name)), "%q cannot be the name of a controller's package", name)
-	case token.IsKeyword(name) || slices.Contains([]string{"main", "init", "internal", "vendor", "testdata"}, name):
+	case token.IsKeyword(name) || slices.Contains([]string{"main", "init", "internal", "vendor", "testdata", "documentation"}, name) || module.CheckImportPath(name) != nil:
 		c.refuse(c.marker, "name", "set name=, such as name="+name+"controller", "Go reserves %q, so it cannot be the name of a controller's package", name)
 	}
 }
@@ -161,7 +162,7 @@ func (c *controller) checkShared(m *source.Marker, all ...*kinds.Kind) {
 		c.refuse(m, "workers", fmt.Sprintf("use 1 to %d", markers.MaxWorkers), "workers=%d is out of range", m.Workers)
 	}
 	if m.Resource != "" && (len(all) != 1 || all[0].Resource != m.Resource) {
-		c.refuse(m, "resource", "remove it: a Go type says its own resource, and a list of kinds cannot share one", "resource= is for one group/version/Kind that has no Go type")
+		c.refuse(m, "resource", "remove it: a built-in kind and a +kubebuilder:resource:path say their own, and a list of kinds cannot share one", "resource= is for one kind whose plural kindred has to derive")
 	}
 	c.checkRBAC(m)
 }

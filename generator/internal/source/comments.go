@@ -40,7 +40,7 @@ func (f *File) findMarkers() {
 	}
 	var targets map[*ast.CommentGroup]target
 	for _, group := range f.syntax.Comments {
-		for _, comment := range group.List {
+		for i, comment := range group.List {
 			at, found := f.findMarker(comment)
 			if !found {
 				continue
@@ -52,7 +52,9 @@ func (f *File) findMarkers() {
 			if targets == nil {
 				targets, f.attached = f.targets(), map[ast.Node][]*Marker{}
 			}
-			f.addMarker(comment, at, targets[group])
+			if m := f.addMarker(comment, at, targets[group]); m != nil && i+1 < len(group.List) && m.Continues(group.List[i+1].Text[2:]) {
+				f.errors.Add(f.place(group.List[i+1].Slash), "join the lines with a comma", "a marker cannot go on in the next line")
+			}
 		}
 	}
 }
@@ -72,27 +74,28 @@ func (f *File) findMarker(comment *ast.Comment) (diag.Place, bool) {
 	return diag.Place{}, false
 }
 
-func (f *File) addMarker(comment *ast.Comment, at diag.Place, on target) {
+// addMarker returns nil where it refuses the marker.
+func (f *File) addMarker(comment *ast.Comment, at diag.Place, on target) *Marker {
 	before := at.Text[:at.Column-1]
 	code, remark, _ := strings.Cut(before, "//")
 	switch {
 	case f.excluded:
 		f.errors.Add(at, "move it to a file that every build of the package includes", "a marker in a test file, or in one that build constraints exclude, has no effect")
-		return
+		return nil
 	case strings.HasPrefix(comment.Text, "/*"):
 		f.errors.Add(at, "write it in a // comment", "a marker in a /* */ comment has no effect")
-		return
+		return nil
 	case strings.TrimSpace(code) != "":
 		f.errors.Add(at, "move it to a line of its own above the type or field", "a marker at the end of a line of code has no effect")
-		return
+		return nil
 	case strings.TrimSpace(remark) != "":
 		f.errors.Add(at, "move it to a line of its own, or put it in backquotes if it is only mentioned", "other text stands before the marker in its comment")
-		return
+		return nil
 	}
 	parsed, err := markers.Parse(at.Text[len(before):])
 	if err != nil {
 		f.errors.Add(at.Shift(err.Offset), err.Hint, "%s", err.Message)
-		return
+		return nil
 	}
 	name := markers.Prefix + parsed.Definition.Name
 	switch _, onField := on.node.(*ast.Field); {
@@ -104,7 +107,9 @@ func (f *File) addMarker(comment *ast.Comment, at diag.Place, on target) {
 		m := &Marker{Marker: parsed, Place: at, File: f, Target: on.name}
 		f.markers = append(f.markers, m)
 		f.attached[on.node] = append(f.attached[on.node], m)
+		return m
 	}
+	return nil
 }
 
 // targets says which type or field each comment group belongs to.

@@ -38,11 +38,7 @@ func (t *Type) Fields() []*Field {
 		return t.fields
 	}
 	for _, syntax := range t.syntax.Fields.List {
-		var tag string
-		if syntax.Tag != nil {
-			raw, _ := strconv.Unquote(syntax.Tag.Value)
-			tag = reflect.StructTag(raw).Get("json")
-		}
+		tag := jsonTag(syntax)
 		jsonName, _, _ := strings.Cut(tag, ",")
 		for _, name := range fieldNames(syntax) {
 			field := &Field{Name: name, Embedded: len(syntax.Names) == 0, Markers: t.scope.file.attached[syntax], expr: syntax.Type, scope: t.scope}
@@ -60,6 +56,24 @@ func (t *Type) Fields() []*Field {
 		}
 	}
 	return t.fields
+}
+
+// jsonTag returns a field's json tag. protoc writes the snake_case name there, although a message
+// is encoded with the one in its protobuf tag.
+func jsonTag(field *ast.Field) string {
+	if field.Tag == nil {
+		return ""
+	}
+	raw, _ := strconv.Unquote(field.Tag.Value)
+	tag, protobuf := reflect.StructTag(raw).Get("json"), strings.Split(reflect.StructTag(raw).Get("protobuf"), ",")
+	if declared, _, _ := strings.Cut(tag, ","); slices.Contains(protobuf, "proto3") && slices.Contains(protobuf, "name="+declared) {
+		for _, option := range protobuf {
+			if name, ok := strings.CutPrefix(option, "json="); ok {
+				return name
+			}
+		}
+	}
+	return tag
 }
 
 func fieldNames(field *ast.Field) []string {

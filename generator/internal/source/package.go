@@ -52,6 +52,9 @@ type value struct {
 // Tags returns the markers of any tool on the type, without their plus signs.
 func (d *Decl) Tags() []string { return tags(d.comments) }
 
+// IsGeneric reports whether the type has type parameters.
+func (d *Decl) IsGeneric() bool { return d.spec.TypeParams != nil }
+
 // Type returns the declared type.
 func (d *Decl) Type() *Type { return d.File.Package.loader.Named(d.File.Package.Path, d.Name) }
 
@@ -174,9 +177,10 @@ func (p *Package) Decls() []*Decl {
 	return slices.SortedFunc(maps.Values(p.types), func(a, b *Decl) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// StringFields evaluates the keyed fields of a package-level variable's struct literal, such as
+// StringFields evaluates the fields of a package-level variable's struct literal, such as
 // schema.GroupVersion{Group: GroupName, Version: "v1"}. It leaves out those that are not constant.
-func (p *Package) StringFields(names ...string) map[string]string {
+// order names the fields of a literal that has no keys. With no such variable, the result is nil.
+func (p *Package) StringFields(order []string, names ...string) map[string]string {
 	var found value
 	p.search(rankOther, func() bool {
 		return slices.ContainsFunc(names, func(name string) bool {
@@ -185,15 +189,18 @@ func (p *Package) StringFields(names ...string) map[string]string {
 			return ok
 		})
 	})
+	literal, ok := found.expr.(*ast.CompositeLit)
+	if !ok {
+		return nil
+	}
 	fields := map[string]string{}
-	if literal, ok := found.expr.(*ast.CompositeLit); ok {
-		for _, element := range literal.Elts {
-			if pair, ok := element.(*ast.KeyValueExpr); ok {
-				budget := markers.MaxDepth
-				if text, ok := (value{found.file, pair.Value}).text(&budget); ok {
-					fields[typeName(pair.Key)] = text
-				}
-			}
+	for i, element := range literal.Elts[:min(len(literal.Elts), len(order))] {
+		key, budget := order[i], markers.MaxDepth
+		if pair, ok := element.(*ast.KeyValueExpr); ok {
+			key, element = typeName(pair.Key), pair.Value
+		}
+		if text, ok := (value{found.file, element}).text(&budget); ok {
+			fields[key] = text
 		}
 	}
 	return fields
@@ -233,6 +240,10 @@ func (v value) text(budget *int) (string, bool) {
 	case *ast.BasicLit:
 		text, err := strconv.Unquote(expr.Value)
 		return text, err == nil
+	case *ast.CallExpr:
+		if typeName(expr.Fun) == "string" && len(expr.Args) == 1 {
+			return value{v.file, expr.Args[0]}.text(budget)
+		}
 	case *ast.BinaryExpr:
 		left, leftOK := value{v.file, expr.X}.text(budget)
 		right, rightOK := value{v.file, expr.Y}.text(budget)

@@ -318,9 +318,9 @@ func membersChanged(before, after *corev1.Pod) bool {
 // A compile error here means that Widget has changed: run kindred generate.
 func _(rerunKindredGenerate *soakv1.Widget) {
 	var (
-		_ soakv1.WidgetStatus   = rerunKindredGenerate.Status
+		_ *soakv1.WidgetStatus  = &rerunKindredGenerate.Status
 		_ int64                 = rerunKindredGenerate.Status.ObservedGeneration
-		_ soakv1.WidgetSpec     = rerunKindredGenerate.Spec
+		_ *soakv1.WidgetSpec    = &rerunKindredGenerate.Spec
 		_ string                = rerunKindredGenerate.Spec.Config
 		_ string                = rerunKindredGenerate.Spec.Secret
 		_ *metav1.LabelSelector = rerunKindredGenerate.Spec.Members
@@ -330,7 +330,7 @@ func _(rerunKindredGenerate *soakv1.Widget) {
 // A compile error here means that Claim has changed: run kindred generate.
 func _(rerunKindredGenerate *soakv1.Claim) {
 	var (
-		_ soakv1.ClaimSpec = rerunKindredGenerate.Spec
-		_ string           = rerunKindredGenerate.Spec.Widget
+		_ *soakv1.ClaimSpec = &rerunKindredGenerate.Spec
+		_ string            = rerunKindredGenerate.Spec.Widget
 	)
 }

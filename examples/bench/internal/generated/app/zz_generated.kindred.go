@@ -171,7 +171,7 @@ func newContext(run *kindred.Run) *Context {
 // A compile error here means that App has changed: run kindred generate.
 func _(rerunKindredGenerate *benchv1.App) {
 	var (
-		_ benchv1.AppStatus = rerunKindredGenerate.Status
-		_ int64             = rerunKindredGenerate.Status.ObservedGeneration
+		_ *benchv1.AppStatus = &rerunKindredGenerate.Status
+		_ int64              = rerunKindredGenerate.Status.ObservedGeneration
 	)
 }

@@ -166,7 +166,7 @@ func podsSelectors(obj *benchv1.Balancer) []kindred.Selector {
 // A compile error here means that Balancer has changed: run kindred generate.
 func _(rerunKindredGenerate *benchv1.Balancer) {
 	var (
-		_ benchv1.BalancerSpec  = rerunKindredGenerate.Spec
+		_ *benchv1.BalancerSpec = &rerunKindredGenerate.Spec
 		_ *metav1.LabelSelector = rerunKindredGenerate.Spec.Pods
 	)
 }

@@ -291,7 +291,7 @@ func byExpressionsSelectors(obj *benchv1.Bundle) []kindred.Selector {
 // A compile error here means that Bundle has changed: run kindred generate.
 func _(rerunKindredGenerate *benchv1.Bundle) {
 	var (
-		_ benchv1.BundleSpec    = rerunKindredGenerate.Spec
+		_ *benchv1.BundleSpec   = &rerunKindredGenerate.Spec
 		_ string                = rerunKindredGenerate.Spec.Config
 		_ []string              = rerunKindredGenerate.Spec.Parts
 		_ string                = rerunKindredGenerate.Spec.Widget

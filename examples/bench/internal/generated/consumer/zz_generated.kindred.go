@@ -163,7 +163,7 @@ func secretRefs(obj *benchv1.Consumer) []kindred.Ref {
 // A compile error here means that Consumer has changed: run kindred generate.
 func _(rerunKindredGenerate *benchv1.Consumer) {
 	var (
-		_ benchv1.ConsumerSpec = rerunKindredGenerate.Spec
-		_ string               = rerunKindredGenerate.Spec.Secret
+		_ *benchv1.ConsumerSpec = &rerunKindredGenerate.Spec
+		_ string                = rerunKindredGenerate.Spec.Secret
 	)
 }

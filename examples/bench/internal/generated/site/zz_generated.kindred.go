@@ -211,7 +211,7 @@ func podsSelectors(obj *benchv1.Site) []kindred.Selector {
 // A compile error here means that Site has changed: run kindred generate.
 func _(rerunKindredGenerate *benchv1.Site) {
 	var (
-		_ benchv1.SiteSpec      = rerunKindredGenerate.Spec
+		_ *benchv1.SiteSpec     = &rerunKindredGenerate.Spec
 		_ string                = rerunKindredGenerate.Spec.Secret
 		_ *metav1.LabelSelector = rerunKindredGenerate.Spec.Pods
 	)

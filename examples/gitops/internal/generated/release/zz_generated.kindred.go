@@ -258,20 +258,20 @@ func targetsChanged(before, after *appsv1.Deployment) bool {
 // A compile error here means that Release has changed: run kindred generate.
 func _(rerunKindredGenerate *gitopsv1.Release) {
 	var (
-		_ gitopsv1.ReleaseSpec     = rerunKindredGenerate.Spec
-		_ gitopsv1.SourceReference = rerunKindredGenerate.Spec.Source
-		_ metav1.LabelSelector     = rerunKindredGenerate.Spec.Targets
-		_                          = struct {
+		_ *gitopsv1.ReleaseSpec     = &rerunKindredGenerate.Spec
+		_ *gitopsv1.SourceReference = &rerunKindredGenerate.Spec.Source
+		_ *metav1.LabelSelector     = &rerunKindredGenerate.Spec.Targets
+		_                           = (*struct {
 			Kind string
 			Name string
-		}(rerunKindredGenerate.Spec.Source)
+		})(&rerunKindredGenerate.Spec.Source)
 	)
 }
 
 // A compile error here means that Hold has changed: run kindred generate.
 func _(rerunKindredGenerate *gitopsv1.Hold) {
 	var (
-		_ gitopsv1.HoldSpec = rerunKindredGenerate.Spec
-		_ string            = rerunKindredGenerate.Spec.Release
+		_ *gitopsv1.HoldSpec = &rerunKindredGenerate.Spec
+		_ string             = rerunKindredGenerate.Spec.Release
 	)
 }

@@ -241,9 +241,9 @@ func credentialsRefs(obj *shopv1.Store) []kindred.Ref {
 // A compile error here means that Store has changed: run kindred generate.
 func _(rerunKindredGenerate *shopv1.Store) {
 	var (
-		_ shopv1.StoreStatus           = rerunKindredGenerate.Status
+		_ *shopv1.StoreStatus          = &rerunKindredGenerate.Status
 		_ int64                        = rerunKindredGenerate.Status.ObservedGeneration
-		_ shopv1.StoreSpec             = rerunKindredGenerate.Spec
+		_ *shopv1.StoreSpec            = &rerunKindredGenerate.Spec
 		_ string                       = rerunKindredGenerate.Spec.Catalog
 		_ *corev1.LocalObjectReference = rerunKindredGenerate.Spec.Credentials
 	)

@@ -198,9 +198,9 @@ func configRefs(obj *corev1.App) []kindred.Ref {
 // A compile error here means that App has changed: run kindred generate.
 func _(rerunKindredGenerate *corev1.App) {
 	var (
-		_ corev1.AppStatus = rerunKindredGenerate.Status
-		_ int64            = rerunKindredGenerate.Status.ObservedGeneration
-		_ corev1.AppSpec   = rerunKindredGenerate.Spec
-		_ string           = rerunKindredGenerate.Spec.Config
+		_ *corev1.AppStatus = &rerunKindredGenerate.Status
+		_ int64             = rerunKindredGenerate.Status.ObservedGeneration
+		_ *corev1.AppSpec   = &rerunKindredGenerate.Spec
+		_ string            = rerunKindredGenerate.Spec.Config
 	)
 }

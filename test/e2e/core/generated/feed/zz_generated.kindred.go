@@ -213,8 +213,8 @@ func tokenRefs(obj *corev12.Feed) []kindred.Ref {
 // A compile error here means that Feed has changed: run kindred generate.
 func _(rerunKindredGenerate *corev12.Feed) {
 	var (
-		_ corev12.FeedStatus = rerunKindredGenerate.Status
-		_ corev12.FeedSpec   = rerunKindredGenerate.Spec
-		_ string             = rerunKindredGenerate.Spec.Token
+		_ *corev12.FeedStatus = &rerunKindredGenerate.Status
+		_ *corev12.FeedSpec   = &rerunKindredGenerate.Spec
+		_ string              = rerunKindredGenerate.Spec.Token
 	)
 }

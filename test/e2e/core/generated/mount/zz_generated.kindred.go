@@ -257,7 +257,7 @@ func sourceRefs(obj *corev1.Mount) []kindred.Ref {
 // A compile error here means that Mount has changed: run kindred generate.
 func _(rerunKindredGenerate *corev1.Mount) {
 	var (
-		_ corev1.MountSpec                   = rerunKindredGenerate.Spec
+		_ *corev1.MountSpec                  = &rerunKindredGenerate.Spec
 		_ *corev12.TypedLocalObjectReference = rerunKindredGenerate.Spec.Source
 	)
 }

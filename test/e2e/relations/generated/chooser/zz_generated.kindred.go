@@ -511,20 +511,20 @@ func membersChanged(_, _ *relationsv1.Part) bool {
 // A compile error here means that Chooser has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Chooser) {
 	var (
-		_ relationsv1.ChooserSpec = rerunKindredGenerate.Spec
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Selector
-		_ map[string]string       = rerunKindredGenerate.Spec.Set
-		_ []metav1.LabelSelector  = rerunKindredGenerate.Spec.AnyOf
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Inverted
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Narrowed
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Everywhere
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Global
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Leased
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Fenced
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Zones
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Lean
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Members
-		_ string                  = rerunKindredGenerate.Spec.Cluster
-		_ string                  = rerunKindredGenerate.Spec.Tenant
+		_ *relationsv1.ChooserSpec = &rerunKindredGenerate.Spec
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Selector
+		_ map[string]string        = rerunKindredGenerate.Spec.Set
+		_ []metav1.LabelSelector   = rerunKindredGenerate.Spec.AnyOf
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Inverted
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Narrowed
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Everywhere
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Global
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Leased
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Fenced
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Zones
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Lean
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Members
+		_ string                   = rerunKindredGenerate.Spec.Cluster
+		_ string                   = rerunKindredGenerate.Spec.Tenant
 	)
 }

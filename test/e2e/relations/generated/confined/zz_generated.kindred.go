@@ -220,7 +220,7 @@ func ungrantedRefs(obj *relationsv1.Chooser) []kindred.Ref {
 // A compile error here means that Chooser has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Chooser) {
 	var (
-		_ relationsv1.ChooserSpec = rerunKindredGenerate.Spec
-		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Lean
+		_ *relationsv1.ChooserSpec = &rerunKindredGenerate.Spec
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Lean
 	)
 }

@@ -302,15 +302,15 @@ func sourceRefs(obj *relationsv1.Referrer) []kindred.Ref {
 // A compile error here means that Referrer has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Referrer) {
 	var (
-		_ relationsv1.ReferrerSpec = rerunKindredGenerate.Spec
-		_ string                   = rerunKindredGenerate.Spec.Config
-		_ *corev1.SecretReference  = rerunKindredGenerate.Spec.Fenced
-		_ *relationsv1.Reference   = rerunKindredGenerate.Spec.Source
-		_                          = struct {
+		_ *relationsv1.ReferrerSpec = &rerunKindredGenerate.Spec
+		_ string                    = rerunKindredGenerate.Spec.Config
+		_ *corev1.SecretReference   = rerunKindredGenerate.Spec.Fenced
+		_ *relationsv1.Reference    = rerunKindredGenerate.Spec.Source
+		_                           = (*struct {
 			Name      string
 			Namespace string
 			Kind      string
 			Group     string
-		}(*rerunKindredGenerate.Spec.Source)
+		})(rerunKindredGenerate.Spec.Source)
 	)
 }

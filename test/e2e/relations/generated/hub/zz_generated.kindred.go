@@ -417,22 +417,22 @@ func zonesRefs(obj *relationsv1.Zone) []kindred.Ref {
 // A compile error here means that Part has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Part) {
 	var (
-		_ relationsv1.PartSpec    = rerunKindredGenerate.Spec
+		_ *relationsv1.PartSpec   = &rerunKindredGenerate.Spec
 		_ string                  = rerunKindredGenerate.Spec.Hub
 		_ []relationsv1.Reference = rerunKindredGenerate.Spec.Visits
-		_                         = struct {
+		_                         = (*struct {
 			Name      string
 			Namespace string
 			Kind      string
 			Group     string
-		}(rerunKindredGenerate.Spec.Visits[0])
+		})(&rerunKindredGenerate.Spec.Visits[0])
 		_ *relationsv1.Reference = rerunKindredGenerate.Spec.Serves
-		_                        = struct {
+		_                        = (*struct {
 			Name      string
 			Namespace string
 			Kind      string
 			Group     string
-		}(*rerunKindredGenerate.Spec.Serves)
+		})(rerunKindredGenerate.Spec.Serves)
 		_ string = rerunKindredGenerate.Spec.Zone
 	)
 }
@@ -440,13 +440,13 @@ func _(rerunKindredGenerate *relationsv1.Part) {
 // A compile error here means that Zone has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Zone) {
 	var (
-		_ relationsv1.ZoneSpec   = rerunKindredGenerate.Spec
+		_ *relationsv1.ZoneSpec  = &rerunKindredGenerate.Spec
 		_ *relationsv1.Reference = rerunKindredGenerate.Spec.Hub
-		_                        = struct {
+		_                        = (*struct {
 			Name      string
 			Namespace string
 			Kind      string
 			Group     string
-		}(*rerunKindredGenerate.Spec.Hub)
+		})(rerunKindredGenerate.Spec.Hub)
 	)
 }

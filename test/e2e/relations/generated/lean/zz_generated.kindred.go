@@ -167,7 +167,7 @@ func secretRefs(obj *relationsv1.Referrer) []kindred.Ref {
 // A compile error here means that Referrer has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Referrer) {
 	var (
-		_ relationsv1.ReferrerSpec     = rerunKindredGenerate.Spec
+		_ *relationsv1.ReferrerSpec    = &rerunKindredGenerate.Spec
 		_ *corev1.LocalObjectReference = rerunKindredGenerate.Spec.Secret
 	)
 }

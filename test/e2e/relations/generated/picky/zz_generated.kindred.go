@@ -394,9 +394,9 @@ func noneChanged(_, _ *relationsv1.Part) bool {
 // A compile error here means that Part has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Part) {
 	var (
-		_ relationsv1.PartStatus = rerunKindredGenerate.Status
-		_ string                 = rerunKindredGenerate.Status.Phase
-		_ relationsv1.PartSpec   = rerunKindredGenerate.Spec
-		_ string                 = rerunKindredGenerate.Spec.Value
+		_ *relationsv1.PartStatus = &rerunKindredGenerate.Status
+		_ string                  = rerunKindredGenerate.Status.Phase
+		_ *relationsv1.PartSpec   = &rerunKindredGenerate.Spec
+		_ string                  = rerunKindredGenerate.Spec.Value
 	)
 }

@@ -864,8 +864,8 @@ func byAPIVersionRefs(obj *relationsv1.Referrer) []kindred.Ref {
 // A compile error here means that Referrer has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Referrer) {
 	var (
-		_ relationsv1.ReferrerSpec               = rerunKindredGenerate.Spec
-		_ relationsv1.Inline                     = rerunKindredGenerate.Spec.Inline
+		_ *relationsv1.ReferrerSpec              = &rerunKindredGenerate.Spec
+		_ *relationsv1.Inline                    = &rerunKindredGenerate.Spec.Inline
 		_ *string                                = rerunKindredGenerate.Spec.Embedded
 		_ string                                 = rerunKindredGenerate.Spec.Config
 		_ *corev1.LocalObjectReference           = rerunKindredGenerate.Spec.Secret
@@ -889,11 +889,11 @@ func _(rerunKindredGenerate *relationsv1.Referrer) {
 		_ *corev1.ObjectReference                = rerunKindredGenerate.Spec.ByAPIVersion
 		_ []corev1.Volume                        = rerunKindredGenerate.Spec.Volumes
 		_ string                                 = rerunKindredGenerate.Spec.Tenant
-		_                                        = struct {
+		_                                        = (*struct {
 			Name      string
 			Namespace string
 			Kind      string
 			Group     string
-		}(*rerunKindredGenerate.Spec.Source)
+		})(rerunKindredGenerate.Spec.Source)
 	)
 }

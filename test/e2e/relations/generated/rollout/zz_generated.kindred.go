@@ -365,7 +365,7 @@ func irregularRefs(obj *unstructured.Unstructured) []kindred.Ref {
 // A compile error here means that Part has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Part) {
 	var (
-		_ relationsv1.PartSpec = rerunKindredGenerate.Spec
-		_ string               = rerunKindredGenerate.Spec.Hub
+		_ *relationsv1.PartSpec = &rerunKindredGenerate.Spec
+		_ string                = rerunKindredGenerate.Spec.Hub
 	)
 }

@@ -192,8 +192,8 @@ func remoteRefs(obj *relationsv1.Referrer) []kindred.Ref {
 // A compile error here means that Referrer has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Referrer) {
 	var (
-		_ relationsv1.ReferrerSpec = rerunKindredGenerate.Spec
-		_ string                   = rerunKindredGenerate.Spec.Config
-		_ *corev1.SecretReference  = rerunKindredGenerate.Spec.Remote
+		_ *relationsv1.ReferrerSpec = &rerunKindredGenerate.Spec
+		_ string                    = rerunKindredGenerate.Spec.Config
+		_ *corev1.SecretReference   = rerunKindredGenerate.Spec.Remote
 	)
 }

@@ -264,7 +264,7 @@ func partsSelectors(obj *relationsv1.Zone) []kindred.Selector {
 // A compile error here means that Zone has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Zone) {
 	var (
-		_ relationsv1.ZoneSpec    = rerunKindredGenerate.Spec
+		_ *relationsv1.ZoneSpec   = &rerunKindredGenerate.Spec
 		_ *corev1.SecretReference = rerunKindredGenerate.Spec.Secret
 		_ string                  = rerunKindredGenerate.Spec.Config
 		_ *metav1.LabelSelector   = rerunKindredGenerate.Spec.Parts
@@ -274,7 +274,7 @@ func _(rerunKindredGenerate *relationsv1.Zone) {
 // A compile error here means that Part has changed: run kindred generate.
 func _(rerunKindredGenerate *relationsv1.Part) {
 	var (
-		_ relationsv1.PartSpec = rerunKindredGenerate.Spec
-		_ string               = rerunKindredGenerate.Spec.Zone
+		_ *relationsv1.PartSpec = &rerunKindredGenerate.Spec
+		_ string                = rerunKindredGenerate.Spec.Zone
 	)
 }
