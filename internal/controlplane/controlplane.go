@@ -119,13 +119,19 @@ func (p *Plane) start(opts Options) (err error) {
 }
 
 // RestartAPIServer stops the API server and starts it again with the same address, data and
-// credentials.
+// credentials. The controller manager restarts with it, as one that loses its lease does: across the
+// gap its own controllers can miss events, and leave Pods unscaled and garbage uncollected.
 func (p *Plane) RestartAPIServer() error {
+	managed := p.controllerManager != nil
+	p.stopControllerManager()
 	server := p.Env.ControlPlane.GetAPIServer()
 	if err := server.Stop(); err != nil {
 		return err
 	}
-	return server.Start()
+	if err := server.Start(); err != nil || !managed {
+		return err
+	}
+	return p.startControllerManager()
 }
 
 // Stop ends every process of the plane and removes its files.

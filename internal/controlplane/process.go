@@ -21,6 +21,9 @@ func (p *Plane) tether(program string) (string, error) {
 		return "", fmt.Errorf("%s holds no %s: unset KUBEBUILDER_ASSETS and install micromamba, or put the program there", p.assets, program)
 	}
 	path := filepath.Join(p.Dir, program)
+	if _, err := os.Lstat(path); err == nil {
+		return path, nil
+	}
 	if err := os.Symlink(target, path+".real"); err != nil {
 		return "", err
 	}

@@ -30,7 +30,6 @@ type snapshot struct {
 // audit returns one line for each primary that is stale and for each thing left behind by one.
 func audit(ctx context.Context, live client.Reader) ([]string, error) {
 	var findings []string
-	var deployments, unscaled int
 	for _, namespace := range namespaces {
 		var s snapshot
 		for _, list := range []client.ObjectList{&s.widgets, &s.claims, &s.configMaps, &s.secrets, &s.pods, &s.deployments} {
@@ -45,21 +44,11 @@ func audit(ctx context.Context, live client.Reader) ([]string, error) {
 				findings = append(findings, fmt.Sprintf("%s/%s: %s", namespace, w.Name, strings.Join(faults, "; ")))
 			}
 		}
-		for _, deployment := range s.deployments.Items {
-			if deployments++; deployment.Status.Replicas != *deployment.Spec.Replicas {
-				unscaled++
-			}
-		}
 		for _, configMap := range s.configMaps.Items {
 			if uid, isRecord := strings.CutPrefix(configMap.Name, recordPrefix); isRecord && !alive[types.UID(uid)] {
 				findings = append(findings, fmt.Sprintf("%s/%s: its Widget has gone without being finalized", namespace, configMap.Name))
 			}
 		}
-	}
-	// The controller manager has to be at work, or the Widgets would have no status to follow. But after
-	// an API server restart it can leave a few Deployments unscaled for minutes, which no operator causes.
-	if unscaled > deployments/4 {
-		findings = append(findings, fmt.Sprintf("kube-controller-manager has yet to scale %d of %d Deployments", unscaled, deployments))
 	}
 	return findings, nil
 }
@@ -135,6 +124,7 @@ func (s *snapshot) judge(w *soakv1.Widget) (faults []string) {
 	}
 	replicas := fmt.Sprint(*w.Spec.Replicas)
 	expect("its Deployment's spec.replicas", fmt.Sprint(*deployment.Spec.Replicas), replicas)
-	expect("status.replicas", fmt.Sprint(w.Status.Replicas), fmt.Sprint(deployment.Status.Replicas))
+	expect("its Deployment's status.replicas", fmt.Sprint(deployment.Status.Replicas), replicas)
+	expect("status.replicas", fmt.Sprint(w.Status.Replicas), replicas)
 	return faults
 }
