@@ -8,13 +8,10 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -103,7 +100,7 @@ func (w *watch) follow(ctx context.Context) {
 			w.state.Store(synced)
 			ready()
 		case <-time.After(patience):
-			if w.optional && w.removed(ctx) {
+			if w.optional && w.removed(ctx, "") {
 				ready()
 			} else {
 				w.report(errNotSynced)
@@ -154,35 +151,6 @@ func (w *watch) setScope(namespaced bool) {
 		}
 	}
 	close(w.scoped)
-}
-
-// removed reports whether the CRD has gone, which discovery may be slow to say.
-func (w *watch) removed(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, auditInterval)
-	defer cancel()
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(listKind(w.gvk))
-	err := w.engine.live.List(ctx, list, client.Limit(1))
-	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
-}
-
-// purge reports the deletions that the informer misses when an optional CRD is removed while the
-// watch is broken: its relist then fails until the CRD is back.
-func (w *watch) purge(ctx context.Context) {
-	if !w.optional || w.state.Load() != synced {
-		return
-	}
-	var held []client.Object
-	w.mu.RLock()
-	w.each("", func(place *slot) { held = append(held, place.obj) })
-	w.mu.RUnlock()
-	if len(held) == 0 || !w.removed(ctx) {
-		return
-	}
-	w.state.Store(purged)
-	for _, obj := range held {
-		w.dispatch(&event{before: obj, purge: true})
-	}
 }
 
 func listKind(gvk schema.GroupVersionKind) schema.GroupVersionKind {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -78,8 +79,8 @@ func (s *store) catchUp(ctx context.Context, in span, relevant func(r receipt, c
 }
 
 // confirm is catchUp for a kind that is not watched. No event says when a write has arrived, so it
-// looks each one up in the cache that the read is about to use, and reports whether all are there.
-func (s *store) confirm(in span, cache view, lookUp func(client.ObjectKey) (client.Object, error)) bool {
+// looks each one up in the cache that the read is about to use, and returns those that it lacks.
+func (s *store) confirm(in span, cache view, lookUp func(client.ObjectKey) (client.Object, error)) (behind []client.ObjectKey) {
 	latest := map[client.ObjectKey]receipt{}
 	s.mu.RLock()
 	s.eachReceipt(in, func(key client.ObjectKey, r receipt) {
@@ -91,16 +92,9 @@ func (s *store) confirm(in span, cache view, lookUp func(client.ObjectKey) (clie
 
 	for key, r := range latest {
 		out := r.outcome.Load()
-		if out.unknown {
-			return false
-		}
-		obj, err := lookUp(key)
-		if client.IgnoreNotFound(err) != nil || err == nil && !out.reachedBy(obj, false) {
-			return false
-		}
-		// Absence confirms a deletion only once the cache has had time to show the creation.
-		if err != nil && (!out.deleted || time.Since(out.at) < cacheGrace) {
-			return false
+		if out.unknown || !out.shownBy(lookUp(key)) {
+			behind = append(behind, key)
+			continue
 		}
 		s.mu.Lock()
 		if i := slices.IndexFunc(s.ledger.rows[key], func(other receipt) bool { return other.write == r.write }); i >= 0 {
@@ -108,5 +102,26 @@ func (s *store) confirm(in span, cache view, lookUp func(client.ObjectKey) (clie
 		}
 		s.mu.Unlock()
 	}
-	return true
+	return behind
+}
+
+func (o *outcome) shownBy(cached client.Object, err error) bool {
+	if err == nil {
+		return o.reachedBy(cached, false)
+	}
+	// Absence shows a deletion only once the cache has had time to show the creation.
+	return apierrors.IsNotFound(err) && o.deleted && time.Since(o.at) >= cacheGrace
+}
+
+// generateNames returns the prefixes of the creates under a key whose responses were lost.
+func (s *store) generateNames(key client.ObjectKey) []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var prefixes []string
+	for _, r := range s.ledger.rows[key] {
+		if key.Name == "" && r.generateName != "" {
+			prefixes = append(prefixes, r.generateName)
+		}
+	}
+	return prefixes
 }

@@ -21,7 +21,8 @@ const (
 	Deleted ChangeType = "Deleted"
 	// Initial is an object that existed when the controller started.
 	Initial ChangeType = "Initial"
-	// Resync is the cache's periodic reminder of an unchanged primary.
+	// Resync is the cache's periodic reminder of an unchanged primary, or a run that makes up for
+	// what a watch has missed.
 	Resync ChangeType = "Resync"
 	// Requeued is a RequeueAfter timer, or the retry after an error.
 	Requeued ChangeType = "Requeued"

@@ -25,6 +25,7 @@ type write struct {
 	// precondition. For a create that is "".
 	conditional  bool
 	precondition string
+	generateName string
 	// outcome is nil while the request is in flight.
 	outcome atomic.Pointer[outcome]
 	// parked holds wake-ups whose verdict waits for the outcome. The scheduler's lock guards it.
@@ -63,11 +64,13 @@ type step struct {
 	from, to string
 	// unprovable steps need a run whoever wrote them.
 	unprovable bool
-	receipts   []receipt
+	// deletes is set for a deletion and for its start.
+	deletes  bool
+	receipts []receipt
 }
 
 // authorship reports whether the primary's own writes account for the whole step, and whether one
-// of them returned the version that it leads to. A matching response alone proves nothing: a no-op
+// of them returned the version that it leads to or asked for its deletion. A matching response alone proves nothing: a no-op
 // patch is answered with another writer's version, and a relist merges events.
 func (s *step) authorship(primary client.ObjectKey) (own, returned bool, inFlight *write) {
 	version := s.from
@@ -80,6 +83,7 @@ func (s *step) authorship(primary client.ObjectKey) (own, returned bool, inFligh
 			return false, false, r.write
 		}
 		if out.version == "" {
+			returned = returned || out.deleted && s.deletes
 			continue
 		}
 		returned = returned || out.version == s.to

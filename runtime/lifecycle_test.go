@@ -31,6 +31,14 @@ func TestStatusSurvives(t *testing.T) {
 		"reading the primary again": {func(run *kindred.Run, app *App) error {
 			return run.Client().Get(run, client.ObjectKeyFromObject(app), app)
 		}, 1},
+		"taking back what a copy saved": {func(run *kindred.Run, app *App) error {
+			other := clone(app)
+			patch := client.MergeFromWithOptions(clone(app), client.MergeFromWithOptimisticLock{})
+			app.Status.Config, other.Status.Config = "working", "working"
+			err := run.Client().Status().Patch(run, other, patch)
+			app.Status.Config = ""
+			return err
+		}, 1},
 		"an update of the spec": {func(run *kindred.Run, app *App) error {
 			app.Spec.Team = "red"
 			return run.Client().Update(run, app)
@@ -100,6 +108,18 @@ func TestPanicEndsWaitsAndIsRetried(t *testing.T) {
 		<-left
 		if runs := m.take(); len(runs) != 2 || runs[0].Err == nil || runs[1].Err != nil {
 			t.Errorf("got %+v, want a failed run and its retry", runs)
+		}
+	})
+}
+
+func TestStatusSavedOnlyThroughACopyStays(t *testing.T) {
+	bubble(t, withStatus, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		other := clone(app)
+		other.Status.Mine = "set"
+		return reconcile.Result{}, run.Client().Status().Patch(run, other, client.MergeFrom(app))
+	}, func(t *testing.T, m *modelManager) {
+		if got, want := m.app().Status, (AppStatus{Mine: "set", ObservedGeneration: 1}); got != want {
+			t.Errorf("status is %+v, want %+v", got, want)
 		}
 	})
 }

@@ -122,7 +122,11 @@ func (all objects) list(into client.ObjectList, opts []client.ListOption) error 
 	var items []apiruntime.Object
 	for _, obj := range all.sorted() {
 		if (o.Namespace == "" || o.Namespace == obj.GetNamespace()) && (o.LabelSelector == nil || o.LabelSelector.Matches(labels.Set(obj.GetLabels()))) {
-			items = append(items, clone(obj))
+			item := clone(obj)
+			if _, metadata := into.(*metav1.PartialObjectMetadataList); metadata {
+				item = meta.AsPartialObjectMetadata(item)
+			}
+			items = append(items, item)
 		}
 	}
 	return meta.SetList(into, items)
@@ -148,6 +152,8 @@ type server struct {
 	// admit may refuse what the controller is about to store.
 	admit     func(client.Object) error
 	liveReads atomic.Int64
+	// unserved makes lists fail as for a kind that is not installed.
+	unserved atomic.Bool
 }
 
 func newServer(w weather) *server {
@@ -300,6 +306,9 @@ func (c modelClient) Get(_ context.Context, key client.ObjectKey, obj client.Obj
 }
 
 func (c modelClient) List(_ context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	if c.unserved.Load() {
+		return apierrors.NewNotFound(schema.GroupResource{}, "")
+	}
 	return c.read(kindOf(list)).list(list, opts)
 }
 

@@ -43,6 +43,8 @@ type habits struct {
 	Failures           float64
 	RunTime, HookTime  time.Duration
 	OnValue, Finalizes bool
+	// CrossNamespace is for Config, and AnyOwner for Children.
+	CrossNamespace, AnyOwner, Optional bool
 }
 
 // operator is a controller with every shape of relation and every hook, which notes what it sees.
@@ -95,13 +97,14 @@ func keyIn(obj client.Object, name string) []client.ObjectKey {
 }
 
 func (o *operator) relation(name string) kindred.Relation[*App] {
-	r := kindred.Relation[*App]{Name: name, Workers: o.LaneWorkers, Debounce: o.Debounce}
+	r := kindred.Relation[*App]{Name: name, Workers: o.LaneWorkers, Debounce: o.Debounce, Optional: o.Optional}
 	w, secrets := configMapWatch{Kind: configMapKind}, secretWatch{Kind: secretKind}
 	if o.OnValue {
 		w.On, secrets.On = valueChanged, valueChanged
 	}
 	switch name {
 	case "Config":
+		r.CrossNamespace = o.CrossNamespace
 		r.Shape, r.Refs = kindred.Refers, func(a *App) []kindred.Ref {
 			return []kindred.Ref{{Name: a.Spec.Config, Namespace: a.Spec.ConfigNamespace}}
 		}
@@ -121,7 +124,7 @@ func (o *operator) relation(name string) kindred.Relation[*App] {
 	case "All":
 		r.Shape, r.MetadataOnly = kindred.WatchesAll, true
 	case "Children":
-		r.Shape = kindred.Owns
+		r.Shape, r.AnyOwner = kindred.Owns, o.AnyOwner
 	case "Team":
 		r.Shape, r.Selectors = kindred.Selects, func(a *App) []kindred.Selector {
 			return []kindred.Selector{{Labels: map[string]string{"team": a.Spec.Team}}}
@@ -238,7 +241,7 @@ func (o *operator) reconcile(run *kindred.Run, app *App) (reconcile.Result, erro
 		}
 	})
 	for _, cause := range run.Causes() {
-		if cause.Key.Namespace != "" && cause.Key.Namespace != key.Namespace {
+		if cause.Key.Namespace != "" && cause.Key.Namespace != key.Namespace && (cause.Relation != "Config" || !o.CrossNamespace) {
 			o.fault("%s was woken by another tenant: %s", key, cause)
 		}
 	}

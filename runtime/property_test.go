@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -55,7 +56,7 @@ func drawHabits(t *rapid.T) habits {
 		RunTime:     spans.Draw(t, "run time"),
 		HookTime:    spans.Draw(t, "hook time"),
 	}
-	for i, choice := range []*bool{&h.Adopted, &h.OnGeneration, &h.Waits, &h.OnValue, &h.Finalizes} {
+	for i, choice := range []*bool{&h.Adopted, &h.OnGeneration, &h.Waits, &h.OnValue, &h.Finalizes, &h.CrossNamespace, &h.AnyOwner, &h.Optional} {
 		*choice = rapid.Bool().Draw(t, "choice "+strconv.Itoa(i))
 	}
 	if h.Writes != "none" && !slices.Contains(h.Relations, "Children") && rapid.Bool().Draw(t, "children") {
@@ -89,6 +90,7 @@ func (o *operator) act(t *rapid.T) {
 		}
 		editMap(func(c *configMap) {
 			c.Labels, c.OwnerReferences = map[string]string{"team": team, "app": app, "mapped": app}, ownedBy(app, uid)
+			c.OwnerReferences[0].Controller = new(value != "3")
 		})
 	}
 	setValue := func(obj client.Object) { obj.SetAnnotations(setEntry(obj.GetAnnotations(), "value", value)) }
@@ -146,22 +148,22 @@ func (o *operator) expected(app *App) sight {
 
 // expect adds an object to a sight, under each relation that ties it to the app.
 func (o *operator) expect(want sight, app *App, obj client.Object) {
-	name, owner, labels := obj.GetName(), metav1.GetControllerOf(obj), obj.GetLabels()
+	name, owners, labels := obj.GetName(), obj.GetOwnerReferences(), obj.GetLabels()
 	team, inTeam := labels["team"]
 	related := map[string]bool{"Secret": name == app.Spec.Secret, "All": true}
 	if kindOf(obj) == "ConfigMap" {
 		related = map[string]bool{
-			"Config":       name == app.Spec.Config && (app.Spec.ConfigNamespace == "" || app.Spec.ConfigNamespace == app.Namespace),
+			"Config":       name == app.Spec.Config && obj.GetNamespace() == cmp.Or(app.Spec.ConfigNamespace, app.Namespace),
 			"StatusConfig": name == app.Status.Config,
 			"Computed":     name == app.Annotations["config"],
-			"Children":     owner != nil && owner.UID == app.UID,
+			"Children":     len(owners) > 0 && owners[0].UID == app.UID && (o.AnyOwner || *owners[0].Controller),
 			"Team":         inTeam && team == app.Spec.Team,
 			"Naming":       labels["app"] == app.Name,
 			"Mapped":       labels["mapped"] == app.Name,
 		}
 	}
 	for _, relation := range o.Relations {
-		if related[relation] && obj.GetNamespace() == app.Namespace {
+		if related[relation] && (obj.GetNamespace() == app.Namespace || relation == "Config" && o.CrossNamespace) {
 			want[relation+" "+name] = valueOf(obj)
 		}
 	}

@@ -8,12 +8,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 // maxLiveReads bounds the requests that one handle call has in flight.
@@ -75,8 +74,14 @@ func (r reader) getAll(keys []client.ObjectKey, get func(client.ObjectKey) (clie
 		}
 	}
 	_ = group.Wait() // problems has every error, not just the first
+	if slices.ContainsFunc(problems, retriable) {
+		// One terminal error among them would stop the retry that the others need.
+		problems = slices.DeleteFunc(problems, func(err error) bool { return !retriable(err) })
+	}
 	return slices.DeleteFunc(objects, func(obj client.Object) bool { return obj == nil }), errors.Join(problems...)
 }
+
+func retriable(err error) bool { return err != nil && !errors.Is(err, reconcile.TerminalError(nil)) }
 
 // query describes the objects of a relation that does not name them.
 type query struct {
@@ -134,7 +139,7 @@ func (r reader) search(q query) ([]client.Object, error) {
 	}
 	behind = sortedKeys(behind)
 	unnamedWrite := slices.ContainsFunc(behind, func(key client.ObjectKey) bool { return key.Name == "" })
-	if r.live() || unnamedWrite || w.form == metadataForm && !indexed && w.state.Load() != absent && !r.exceedsCache(q) {
+	if r.live() || unnamedWrite || w.form == metadataForm && !indexed && w.state.Load() != absent {
 		return r.searchLive(q)
 	}
 
@@ -173,52 +178,33 @@ func (r reader) search(q query) ([]client.Object, error) {
 	return append(objects, slices.DeleteFunc(fetched, func(obj client.Object) bool { return !q.matches(obj) })...), err
 }
 
-// exceedsCache reports whether the query spans all namespaces and the cache only some. The server's
-// list would then hold objects that wake nobody, if the operator's roles allowed it at all.
-func (r reader) exceedsCache(q query) bool {
-	const noSuchNamespace = "-"
-	return slices.ContainsFunc(q.within, func(s *selection) bool { return s.namespace == "" }) && r.watch.covers(r.run, noSuchNamespace) != nil
-}
-
 func (r reader) searchLive(q query) ([]client.Object, error) {
 	var objects []client.Object
 	for _, s := range q.within {
-		list, err := r.newList()
-		if err == nil {
-			err = r.engine.live.List(r.run, list, client.InNamespace(s.namespace), client.MatchingLabelsSelector{Selector: s.selector})
-		}
+		found, err := r.selectLive(s)
 		if r.optional && (apierrors.IsNotFound(err) || meta.IsNoMatchError(err)) {
 			return nil, nil
-		}
-		if err == nil {
-			err = meta.EachListItem(list, func(item apiruntime.Object) error {
-				if obj := item.(client.Object); q.matches(obj) {
-					obj.GetObjectKind().SetGroupVersionKind(r.kind.GVK)
-					objects = append(objects, obj)
-				}
-				return nil
-			})
 		}
 		if err != nil {
 			return nil, fmt.Errorf("relation %s: %w", r.name, err)
 		}
+		objects = append(objects, slices.DeleteFunc(found, func(obj client.Object) bool { return !q.matches(obj) })...)
 	}
 	r.run.sawList(r.watch, q.within, q.matches, objects)
 	return distinct(objects, len(q.within)), nil
 }
 
-func (r reader) newList() (client.ObjectList, error) {
-	gvk := listKind(r.kind.GVK)
-	if formOf(r.kind.New()) == unstructuredForm {
-		list := &unstructured.UnstructuredList{}
-		list.SetGroupVersionKind(gvk)
-		return list, nil
+func (r reader) selectLive(s *selection) ([]client.Object, error) {
+	namespaces, err := r.watch.namespacesIn(r.run, s.namespace)
+	var objects []client.Object
+	for _, namespace := range namespaces {
+		found, err := r.engine.listLive(r.run, view{r.kind.GVK, formOf(r.kind.New())}, &client.ListOptions{Namespace: namespace, LabelSelector: s.selector})
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
 	}
-	list, err := r.engine.client.Scheme().New(gvk)
-	if err != nil {
-		return nil, err
-	}
-	return list.(client.ObjectList), nil
+	return objects, err
 }
 
 // distinct drops the repeats that several searches can find.

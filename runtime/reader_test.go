@@ -107,3 +107,55 @@ func TestWhereASelectorLooks(t *testing.T) {
 		})
 	}
 }
+
+// A watch that is cut for good stands in for a cache whose filter leaves the objects out.
+func TestListStaysWithinTheCacheWhileItIsBehind(t *testing.T) {
+	var listed []string
+	bubble(t, plain, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Spec.Edit == 1 {
+			return reconcile.Result{}, nil
+		}
+		mine := &configMap{}
+		mine.Namespace, mine.Name = "a", "written"
+		var list corev1.ConfigMapList
+		err := errors.Join(run.Client().Create(run, mine), run.Client().List(run, &list))
+		for i := range list.Items {
+			listed = append(listed, client.ObjectKeyFromObject(&list.Items[i]).String())
+		}
+		return reconcile.Result{}, err
+	}, func(t *testing.T, m *modelManager) {
+		m.editMap("cached")
+		put(m.server, configMapKind, "b", "cached", func(*configMap) {})
+		m.cutWatch("ConfigMap")
+		m.editMap("other-shard")
+		put(m.server, configMapKind, "c", "other-tenant", func(*configMap) {})
+		pass(time.Second)
+		m.editApp("x")
+		// Nor do objects that are not related cause runs when they change.
+		m.burst(100, 5*time.Second, "other-shard", "written")
+		if slices.Sort(listed); !slices.Equal(listed, []string{"a/cached", "a/written", "b/cached"}) {
+			t.Errorf("listed %v", listed)
+		}
+		wantRunsAt(t, m, time.Second+250*ms)
+	})
+}
+
+func TestOptionalKindThatIsNotServedForAWhileComesBack(t *testing.T) {
+	optional := refTo("One", configMapWatch{})
+	optional.Optional = true
+	var found []bool
+	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{optional}}, func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		_, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()
+		found = append(found, err == nil)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}, func(t *testing.T, m *modelManager) {
+		m.editMap("One")
+		for _, unserved := range []bool{true, false} {
+			m.unserved.Store(unserved)
+			pass(time.Minute)
+		}
+		if !slices.Equal(found, []bool{false, true, false, true}) {
+			t.Errorf("the runs found the object: %v", found)
+		}
+	})
+}

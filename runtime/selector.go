@@ -159,6 +159,15 @@ func (x *selectorIndex) set(primary client.ObjectKey, selections []*selection) b
 	return true
 }
 
+func (x *selectorIndex) selects(primary client.ObjectKey, obj client.Object) bool {
+	for s := x.byPrimary.rows[primary]; s != nil; s = s.next {
+		if s.matches(obj) {
+			return true
+		}
+	}
+	return false
+}
+
 func (x *selectorIndex) match(namespace string, set map[string]string) []client.ObjectKey {
 	var keys []client.ObjectKey
 	repeats := false

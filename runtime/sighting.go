@@ -37,19 +37,19 @@ type sighting struct {
 func (r *Run) saw(watches []*watch, objects ...client.Object) {
 	for _, w := range watches {
 		for _, obj := range objects {
-			w.sight(r, client.ObjectKeyFromObject(obj), sighting{version: obj.GetResourceVersion()})
+			w.sight(r, obj, false)
 		}
 	}
 }
 
 // sawList also notes the objects that the server left out, though they match as the store has them.
 func (r *Run) sawList(w *watch, within []*selection, matches func(client.Object) bool, listed []client.Object) {
-	omitted := map[client.ObjectKey]string{}
+	omitted := map[client.ObjectKey]client.Object{}
 	w.mu.RLock()
 	for _, s := range within {
 		w.candidates(s, func(place *slot) {
 			if matches(place.obj) {
-				omitted[client.ObjectKeyFromObject(place.obj)] = place.obj.GetResourceVersion()
+				omitted[client.ObjectKeyFromObject(place.obj)] = place.obj
 			}
 		})
 	}
@@ -57,17 +57,22 @@ func (r *Run) sawList(w *watch, within []*selection, matches func(client.Object)
 	for _, obj := range listed {
 		delete(omitted, client.ObjectKeyFromObject(obj))
 	}
-	for key, version := range omitted {
-		w.sight(r, key, sighting{version: version, beyond: true})
+	for _, obj := range omitted {
+		w.sight(r, obj, true)
 	}
 	r.saw([]*watch{w}, listed...)
 }
 
-func (w *watch) sight(run *Run, key client.ObjectKey, seen sighting) {
+func (w *watch) sight(run *Run, obj client.Object, beyond bool) {
+	key := w.normalize(client.ObjectKeyFromObject(obj))
+	seen := sighting{by: run.key, version: obj.GetResourceVersion(), beyond: beyond, at: run.dequeuedAt}
 	if w.cache == nil || seen.version == "" {
 		return
 	}
-	seen.by, seen.at, seen.since = run.key, run.dequeuedAt, time.Now()
+	if cached := w.get(key); cached != nil && cached.GetResourceVersion() == seen.version && !beyond || !w.mayRelate(run.key, key, obj) {
+		return
+	}
+	seen.since = time.Now()
 	var cachedVersion string
 	if !w.mirrored && w.state.Load() == synced {
 		// What the informer holds, the handler is sure to get. A change since then is among the recent.
@@ -92,6 +97,25 @@ func (w *watch) sight(run *Run, key client.ObjectKey, seen sighting) {
 	if skipped {
 		w.wakeSighters([]sighting{seen})
 	}
+}
+
+// mayRelate reports false for an object that a run has looked at and that would never wake it.
+func (w *watch) mayRelate(primary, key client.ObjectKey, obj client.Object) bool {
+	return w == w.engine.primary && key == primary || slices.ContainsFunc(w.links, func(l *link) bool {
+		switch {
+		case l.mapHook != nil, l.keysHook != nil, l.shape == WatchesAll, l.shape == Backref && !w.holdsTypeOf(obj):
+			return true
+		case l.shape == Refers:
+			l.mu.RLock()
+			defer l.mu.RUnlock()
+			return l.byTarget.sets.rows[key].find(primary) >= 0
+		case l.shape == Selects:
+			l.mu.RLock()
+			defer l.mu.RUnlock()
+			return l.selecting.selects(primary, obj)
+		}
+		return slices.Contains(l.named(obj), primary)
+	})
 }
 
 func (s sighting) skippedBy(version string) bool {

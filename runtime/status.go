@@ -20,6 +20,7 @@ type Status[P client.Object] interface {
 }
 
 type statusCodec interface {
+	fits(obj client.Object) bool
 	equal(a, b client.Object) bool
 	encode(obj client.Object) (jsonObject, error)
 	decode(obj client.Object, status jsonObject) error
@@ -31,6 +32,11 @@ func AutoStatus[P client.Object, S any](field func(P) *S) Status[P] { return sta
 type statusField[P client.Object, S any] func(P) *S
 
 func (statusField[P, S]) of(P) {}
+
+func (statusField[P, S]) fits(obj client.Object) bool {
+	_, ok := obj.(P)
+	return ok
+}
 
 // equal is only a shortcut past encoding. Unlike apimachinery's, this one accepts unexported fields.
 func (field statusField[P, S]) equal(a, b client.Object) bool {
@@ -70,6 +76,7 @@ type draft struct {
 	base client.Object
 	// generation is the one that the run was given, or has written since on top of that.
 	generation int64
+	saving     bool
 }
 
 func (d *draft) latest() (client.Object, error) {
@@ -78,13 +85,17 @@ func (d *draft) latest() (client.Object, error) {
 	return d.base, nil
 }
 
-// keep sends a request for the primary, whose response would overwrite the unsaved status.
+// keep sends a request for the primary, and carries the unsaved status over to the response's. That
+// would overwrite it in the run's own copy, and from any other would pass for another writer's.
 func (d *draft) keep(obj client.Object, conditional bool, send func() error) error {
 	if d == nil {
 		return send()
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.saving {
+		return send()
+	}
 	// A provable write causes no run, so this one has to answer for the generation it makes.
 	answers := conditional && (obj.GetGeneration() == d.generation || obj.GetGeneration() == 0)
 	var base, mine jsonObject
@@ -103,19 +114,24 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 		d.generation = obj.GetGeneration()
 	}
 	if obj != d.obj {
-		return nil
+		if !stored || !d.status.fits(obj) || d.status.equal(d.base, obj) {
+			return nil
+		}
+		if base, mine, err = d.changes(); err != nil {
+			return err
+		}
 	}
 	if stored {
 		d.base = obj.DeepCopyObject().(client.Object)
 	}
-	if equality.Semantic.DeepEqual(base, mine) {
+	if obj == d.obj && equality.Semantic.DeepEqual(base, mine) {
 		return nil
 	}
 	theirs, err := d.status.encode(obj)
 	if err != nil {
 		return err
 	}
-	return d.status.decode(obj, mergeStatus(base, mine, theirs))
+	return d.status.decode(d.obj, mergeStatus(base, mine, theirs))
 }
 
 // changes returns nil, nil where the status is as it was.
@@ -135,6 +151,7 @@ func (d *draft) save(run *Run) (client.Object, error) {
 	d.mu.Lock()
 	base, mine, err := d.changes()
 	latest := d.base
+	d.saving = true
 	d.mu.Unlock()
 	if err != nil || equality.Semantic.DeepEqual(base, mine) {
 		return latest, err

@@ -313,3 +313,24 @@ func TestRequeueAfterNeverDoesNotDeafen(t *testing.T) {
 		wantRunsAt(t, m, time.Second, 2*time.Second, 3*time.Second)
 	})
 }
+
+func TestOwnDeleteRunsAgainButEndsNoWait(t *testing.T) {
+	bubble(t, plain, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		doomed, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()
+		if err != nil || app.Spec.Edit == 1 {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+		must(0, run.Client().Delete(run, doomed))
+		select {
+		case <-run.Enqueued():
+		case <-time.After(time.Minute):
+		}
+		return reconcile.Result{}, nil
+	}, func(t *testing.T, m *modelManager) {
+		m.burst(1, time.Second, "One")
+		m.take()
+		m.editApp("x")
+		pass(time.Hour)
+		wantRunsAt(t, m, time.Minute, time.Minute)
+	})
+}

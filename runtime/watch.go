@@ -58,6 +58,8 @@ type watch struct {
 	trouble atomic.Pointer[error]
 	// active is set once links take events. The store's lock guards it.
 	active bool
+	// purged holds the objects that went with an optional CRD. Only keepHouse uses it.
+	purged []client.Object
 }
 
 // The states of a watch. The store is complete when it is synced, and rightly empty when absent.
@@ -75,8 +77,8 @@ type event struct {
 	before, after client.Object
 	initial       bool
 	step          step
-	// purge marks a deletion that does not come from the informer.
-	purge bool
+	// inferred events do not come from the informer, and give way to those that do.
+	inferred bool
 }
 
 func (w *watch) OnAdd(obj any, initial bool) {
@@ -108,18 +110,21 @@ func (w *watch) dispatch(ev *event) {
 	ev.key = client.ObjectKeyFromObject(ev.last())
 	ev.step = step{to: ev.last().GetResourceVersion(), unprovable: ev.after == nil}
 	if ev.before != nil {
-		ev.step.from = ev.before.GetResourceVersion()
+		ev.step.from, ev.step.deletes = ev.before.GetResourceVersion(), ev.after == nil || ev.startsDeletion()
 	}
 
 	var previous client.Object
 	w.mu.Lock()
 	if w.mirrored {
 		previous = w.getLocked(ev.key)
-		if ev.purge && previous != ev.before || ev.resync() && previous == nil {
+		if ev.inferred && previous != ev.before || ev.resync() && previous == nil {
 			w.mu.Unlock()
 			return
 		}
-		if !ev.purge {
+		if ev.update() && previous == nil {
+			ev.before = nil // It was purged, so to the links it is new.
+		}
+		if !ev.inferred {
 			w.state.CompareAndSwap(purged, synced)
 		}
 		place := w.put(ev.key, ev.after)
@@ -171,6 +176,11 @@ func (w *watch) newObject() client.Object {
 		return newMetadata(w.gvk)
 	}
 	return w.kind.New()
+}
+
+func (w *watch) holdsTypeOf(obj client.Object) bool {
+	gvk, err := w.engine.client.GroupVersionKindFor(obj)
+	return err == nil && w.view == view{gvk, formOf(obj)}
 }
 
 func newMetadata(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadata {

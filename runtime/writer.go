@@ -198,6 +198,7 @@ func (c *runClient) write(req request) error {
 func (c *runClient) record(w *write, gvk schema.GroupVersionKind, req request) (err error) {
 	e, key := c.run.engine, client.ObjectKeyFromObject(req.obj)
 	stores := e.storesOf(gvk, true)
+	w.generateName = req.obj.GetGenerateName()
 	for _, s := range stores {
 		s.begin(key, w)
 	}

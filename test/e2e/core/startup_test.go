@@ -75,7 +75,10 @@ func TestMissingCRDIsNamed(t *testing.T) {
 
 // A cache with DefaultNamespaces waits for each handler to sync in a goroutine that nothing can stop.
 // controller-runtime leaks it for any controller that stops before then.
-var upstreamLeak = goleak.IgnoreTopFunction("sigs.k8s.io/controller-runtime/pkg/cache.newMultiNamespaceInformerHandlerRegistration.func1")
+var upstreamLeaks = []goleak.Option{
+	goleak.IgnoreTopFunction("sigs.k8s.io/controller-runtime/pkg/cache.newMultiNamespaceInformer.func1"),
+	goleak.IgnoreTopFunction("sigs.k8s.io/controller-runtime/pkg/cache.newMultiNamespaceInformerHandlerRegistration.func1"),
+}
 
 func TestStoppingLeavesNoGoroutine(t *testing.T) {
 	for name, run := range map[string]func(t *testing.T, namespace string){
@@ -125,6 +128,6 @@ func TestStoppingLeavesNoGoroutine(t *testing.T) {
 		namespace := harness.Namespace(t, admin)
 		before := goleak.IgnoreCurrent()
 		t.Run(name, func(t *testing.T) { run(t, namespace) })
-		harness.Eventually(t, func() error { return goleak.Find(before, upstreamLeak) })
+		harness.Eventually(t, func() error { return goleak.Find(append(upstreamLeaks, before)...) })
 	}
 }
