@@ -28,6 +28,7 @@ var builtins = sync.OnceValue(func() []*Kind {
 				Type: &model.Type{Package: row[6], Name: row[0]},
 			},
 			StatusSubresource: row[5] == "true",
+			Builtin:           true,
 		})
 	}
 	return all

@@ -15,7 +15,7 @@ import (
 // Kind is a kind and what only the generator needs to know of it.
 type Kind struct {
 	*model.Kind
-	StatusSubresource bool
+	StatusSubresource, Builtin bool
 	// pluralIsDerived is set for a Go type whose resource no marker spells out.
 	pluralIsDerived bool
 }

@@ -195,7 +195,8 @@ func (c *controller) status() {
 		return
 	}
 	c.Status = &model.Status{Steps: status.steps, Type: status.t.Model()}
-	if status.t.Pointee().JSONField("observedGeneration") == nil {
+	// On a built-in kind that field is Kubernetes' own word that it has acted on the spec.
+	if c.primary.Builtin || status.t.Pointee().JSONField("observedGeneration") == nil {
 		return
 	}
 	generation, err := status.follow(paths.Path{{Name: "observedGeneration"}})
