@@ -30,6 +30,9 @@ func (r *StoreReconciler) SetupWithManager(mgr ctrl.Manager) error { return stor
 // Reconcile rolls a Store's Pods to its current catalog and credentials, and waits for their health.
 // kindred saves the status, whatever it returns.
 func (r *StoreReconciler) Reconcile(ctx *store.Context, s *shopv1.Store) (ctrl.Result, error) {
+	if !s.DeletionTimestamp.IsZero() {
+		return ctrl.Result{}, nil // The garbage collector is removing the children.
+	}
 	catalog, err := ctx.Catalog.Get()
 	if err != nil {
 		return ctrl.Result{}, reportMissing(s, err)

@@ -47,7 +47,7 @@ func TestHealthWaitEndsWhenTheStoreIsEnqueued(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
 		s, c := rolledOutStore(t)
-		ctx := store.NewContext(t.Context(), c, s)
+		ctx := store.NewContext(t.Context(), c, s, store.WithCauses(store.Cause{Relation: store.RelationDeployment}))
 		time.AfterFunc(time.Minute, func() { store.Notify(ctx, store.Cause{Relation: store.RelationCatalog}) })
 
 		start := time.Now()
@@ -58,7 +58,21 @@ func TestHealthWaitEndsWhenTheStoreIsEnqueued(t *testing.T) {
 		g.Expect(ok).To(BeTrue(), "got %v", err)
 		g.Expect(enqueued.Cause.Relation).To(Equal(store.RelationCatalog))
 		g.Expect(ctx.Err()).NotTo(HaveOccurred())
+		g.Expect(ctx.Causes()).To(ConsistOf(HaveField("Relation", store.RelationDeployment)))
+		g.Expect(ctx.Pending()).To(ConsistOf(HaveField("Relation", store.RelationCatalog)))
 	})
+}
+
+func TestStoreThatIsBeingDeletedGetsNoChildren(t *testing.T) {
+	g := NewWithT(t)
+	s, c := rolledOutStore(t)
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name}}
+	g.Expect(c.Delete(t.Context(), service)).To(Succeed())
+	s.DeletionTimestamp = new(metav1.Now())
+	ctx := store.NewContext(t.Context(), c, s)
+
+	g.Expect(neverHealthy.Reconcile(ctx, s)).To(BeZero())
+	g.Expect(ctx.Service.List()).To(BeEmpty())
 }
 
 func TestHealthWaitTimesOut(t *testing.T) {
