@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -47,6 +48,8 @@ type engine struct {
 	onRun func(RunRecord)
 
 	scheduler scheduler
+	// serving counts the runs in progress.
+	serving atomic.Int32
 	// ctx is the source's, and ends with the manager.
 	ctx        context.Context
 	activation sync.Once
@@ -134,6 +137,8 @@ func (e *engine) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{}, errors.New("kindred controllers reconcile only what their queue hands out")
 	}
 	defer run.release()
+	e.serving.Add(1)
+	defer e.serving.Add(-1)
 	if !run.known && !e.covers(ctx, key.Namespace) {
 		return reconcile.Result{}, nil
 	}

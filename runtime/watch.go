@@ -133,8 +133,10 @@ func (w *watch) dispatch(ev *event) {
 		}
 	}
 	ev.step.receipts = w.observe(ev.key, ev.last(), ev.before == nil, ev.after == nil)
-	if !ev.initial {
+	if w.engine.serving.Load() > 0 {
 		w.recent.add(ev.step.from, ev.step.to)
+	} else {
+		w.recent = recentVersions{} // No response is on its way.
 	}
 	missed, active := w.resolve(ev.key, ev.step.to), w.active
 	w.mu.Unlock()
