@@ -153,10 +153,6 @@ func (w *watch) setScope(namespaced bool) {
 	close(w.scoped)
 }
 
-func listKind(gvk schema.GroupVersionKind) schema.GroupVersionKind {
-	return gvk.GroupVersion().WithKind(gvk.Kind + "List")
-}
-
 func (w *watch) resource() schema.GroupResource {
 	return schema.GroupResource{Group: w.gvk.Group, Resource: w.kind.Resource}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -65,7 +64,7 @@ func (c *runClient) lag(ctx context.Context, cache view, in span) (behind []clie
 	}
 	for _, s := range e.storesOf(cache.gvk, false) {
 		behind = s.confirm(span(s.normalize(client.ObjectKey(in))), cache, func(key client.ObjectKey) (client.Object, error) {
-			obj, err := c.newObject(cache)
+			obj, err := cache.emptyObject(c.Scheme())
 			if err != nil {
 				return nil, err
 			}
@@ -73,23 +72,6 @@ func (c *runClient) lag(ctx context.Context, cache view, in span) (behind []clie
 		})
 	}
 	return behind, true
-}
-
-func (c *runClient) newObject(of view) (client.Object, error) {
-	switch of.form {
-	case metadataForm:
-		return newMetadata(of.gvk), nil
-	case unstructuredForm:
-		obj := &unstructured.Unstructured{}
-		obj.SetGroupVersionKind(of.gvk)
-		return obj, nil
-	default:
-		obj, err := c.Scheme().New(of.gvk)
-		if err != nil {
-			return nil, err
-		}
-		return obj.(client.Object), nil
-	}
 }
 
 // finalIfUncovered stops retries for a namespace that the cache was told not to watch. Upstream

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -118,11 +117,7 @@ func TypedKind[T any, PT interface {
 // UnstructuredKind declares a kind that has no Go type.
 func UnstructuredKind(group, version, kind, resource string) Kind {
 	gvk := schema.GroupVersionKind{Group: group, Version: version, Kind: kind}
-	return Kind{GVK: gvk, Resource: resource, New: func() client.Object {
-		obj := &unstructured.Unstructured{}
-		obj.SetGroupVersionKind(gvk)
-		return obj
-	}}
+	return Kind{GVK: gvk, Resource: resource, New: func() client.Object { return newUnstructured(gvk) }}
 }
 
 // Ref is one reference as an object spells it. One with no name is ignored. An empty Namespace,

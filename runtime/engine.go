@@ -222,6 +222,12 @@ func (e *engine) onlyMetadata(gvk schema.GroupVersionKind) bool {
 	return len(watches) > 0 && !slices.ContainsFunc(watches, func(w *watch) bool { return w.form != metadataForm })
 }
 
+// rerun makes up for what the run dequeued at this tick may have missed, unless a later one has.
+func (e *engine) rerun(primary client.ObjectKey, dequeuedAt uint64) {
+	cause := &Cause{Relation: RelationPrimary, GVK: e.primary.gvk, Key: primary, Type: Resync}
+	e.scheduler.wake(&wakeup{cause: cause, steps: []step{{at: dequeuedAt}}, pace: pacing{window: defaultWindow}, silent: true}, primary)
+}
+
 // keepHouse follows up on what the watches have not shown.
 func (e *engine) keepHouse(ctx context.Context) {
 	for ticks := time.Tick(auditInterval); ; {

@@ -7,8 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -68,11 +66,14 @@ func (l listing) needsIndex(err error) bool {
 // makeUpLater has the writes that a list from the cache lacks cause another run when they arrive.
 func (l listing) makeUpLater(ctx context.Context) {
 	e := l.run.engine
-	for _, s := range e.storesOf(l.cache.gvk, false) {
-		s.disown(l.run.key)
+	if len(l.watches) > 0 {
+		for _, w := range l.watches {
+			w.disown(l.run.key)
+		}
+		return
 	}
 	caughtUp := func(ctx context.Context) (bool, error) { return l.cacheServes(ctx, l.cache, l.span()), nil }
-	if len(l.watches) == 0 && polling.PollUntilContextTimeout(ctx, cacheGrace/25, cacheGrace, false, caughtUp) != nil {
+	if polling.PollUntilContextTimeout(ctx, cacheGrace/25, cacheGrace, false, caughtUp) != nil {
 		e.noteStaleList(staleList{l.run.key, l.cache, l.span()}, l.run)
 	}
 }
@@ -169,28 +170,11 @@ func itemsOf(list client.ObjectList) []client.Object {
 }
 
 func (e *engine) listLive(ctx context.Context, of view, options *client.ListOptions) ([]client.Object, error) {
-	var list client.ObjectList
-	switch of.form {
-	case metadataForm:
-		list = &metav1.PartialObjectMetadataList{}
-	case unstructuredForm:
-		list = &unstructured.UnstructuredList{}
-	default:
-		typed, err := e.client.Scheme().New(listKind(of.gvk))
-		if err != nil {
-			return nil, err
-		}
-		list = typed.(client.ObjectList)
-	}
-	list.GetObjectKind().SetGroupVersionKind(listKind(of.gvk))
-	if err := e.live.List(ctx, list, options); err != nil {
-		return nil, err
-	}
-	items := itemsOf(list)
+	items, err := of.list(ctx, e.live, e.client.Scheme(), options)
 	for _, obj := range items {
 		obj.GetObjectKind().SetGroupVersionKind(of.gvk)
 	}
-	return items, nil
+	return items, err
 }
 
 // namespacesIn returns where to ask the server for the objects in a namespace, or in all for "". Under
@@ -202,13 +186,12 @@ func (w *watch) namespacesIn(ctx context.Context, namespace string) ([]string, e
 	}
 	namespaces := sets.New[string]()
 	if !w.mirrored {
-		cached := &metav1.PartialObjectMetadataList{}
-		cached.SetGroupVersionKind(listKind(w.gvk))
-		if err := w.cache.List(ctx, cached, client.UnsafeDisableDeepCopy); err != nil {
+		cached, err := w.list(ctx, w.cache, w.engine.client.Scheme(), client.UnsafeDisableDeepCopy)
+		if err != nil {
 			return nil, err
 		}
-		for i := range cached.Items {
-			namespaces.Insert(cached.Items[i].Namespace)
+		for _, obj := range cached {
+			namespaces.Insert(obj.GetNamespace())
 		}
 	}
 	w.mu.RLock()

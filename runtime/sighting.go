@@ -95,7 +95,7 @@ func (w *watch) sight(run *Run, obj client.Object, beyond bool) {
 	}
 	w.mu.Unlock()
 	if skipped {
-		w.wakeSighters([]sighting{seen})
+		w.engine.rerun(seen.by, seen.at)
 	}
 }
 
@@ -175,8 +175,7 @@ func (s *store) sift(key client.ObjectKey, judge func(*sighting) (keep, missed b
 
 func (w *watch) wakeSighters(missed []sighting) {
 	for _, seen := range missed {
-		cause := &Cause{Relation: RelationPrimary, GVK: w.engine.primary.gvk, Key: seen.by, Type: Resync}
-		w.engine.scheduler.wake(&wakeup{cause: cause, steps: []step{{at: seen.at}}, pace: pacing{window: defaultWindow}, silent: true}, seen.by)
+		w.engine.rerun(seen.by, seen.at)
 	}
 }
 

@@ -35,6 +35,6 @@ func (e *engine) retryStaleLists(ctx context.Context) {
 			e.staleLists.remove(list)
 		}
 		e.mu.Unlock()
-		e.primary.wakeSighters([]sighting{{by: list.by, at: run.dequeuedAt}})
+		e.rerun(list.by, run.dequeuedAt)
 	}
 }

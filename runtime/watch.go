@@ -3,41 +3,12 @@ package runtime
 import (
 	"sync/atomic"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	apiruntime "k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlevent "sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
-
-// form is how objects are held. A cache has a separate informer for each.
-type form int
-
-const (
-	typedForm form = iota + 1
-	unstructuredForm
-	metadataForm
-)
-
-func formOf(obj apiruntime.Object) form {
-	switch obj.(type) {
-	case apiruntime.Unstructured:
-		return unstructuredForm
-	case *metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList:
-		return metadataForm
-	}
-	return typedForm
-}
-
-// view identifies an informer within a cache.
-type view struct {
-	gvk  schema.GroupVersionKind
-	form form
-}
 
 // watch is a controller's one handler on an informer, shared by the links that need it.
 type watch struct {
@@ -183,26 +154,6 @@ func (w *watch) newObject() client.Object {
 func (w *watch) holdsTypeOf(obj client.Object) bool {
 	gvk, err := w.engine.client.GroupVersionKindFor(obj)
 	return err == nil && w.view == view{gvk, formOf(obj)}
-}
-
-func newMetadata(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadata {
-	obj := &metav1.PartialObjectMetadata{}
-	obj.SetGroupVersionKind(gvk)
-	return obj
-}
-
-// metadataOf shares the object's maps and slices.
-func metadataOf(obj client.Object, gvk schema.GroupVersionKind) *metav1.PartialObjectMetadata {
-	partial := newMetadata(gvk)
-	partial.ObjectMeta = meta.AsPartialObjectMetadata(obj).ObjectMeta
-	return partial
-}
-
-// copyOf returns a deep copy with the true GVK set.
-func copyOf(obj client.Object, gvk schema.GroupVersionKind) client.Object {
-	clone := obj.DeepCopyObject().(client.Object)
-	clone.GetObjectKind().SetGroupVersionKind(gvk)
-	return clone
 }
 
 func (ev *event) last() client.Object {
