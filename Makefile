@@ -2,7 +2,9 @@
 MODULES := $(shell find . \( -name testdata -o -name hack -o -name '.?*' \) -prune -o -name go.mod -exec dirname {} \; | sort)
 
 # The race detector compiles every dependency a second time, so it runs where goroutines meet.
+# runtime itself runs both ways, because the detector confines it to one thread (runtime/race_test.go).
 RACE := /kindred/(runtime|test/e2e)(/|$$)
+RACE_ONLY := /kindred/(runtime/|test/e2e/)
 
 # each runs a command in every module and fails at the end if it failed in any.
 each = failed=; for module in $(MODULES); do echo "$@: $$module"; (cd "$$module" && $(1)) || failed="$$failed $$module"; done; \
@@ -18,7 +20,7 @@ assets: ## Fetch the control plane and print its folder.
 
 test: assets ## Run every test in every module.
 	@$(call each,all=$$(go list ./...) && status=0 && { \
-		plain=$$(echo "$$all" | grep -Ev '$(RACE)'); raced=$$(echo "$$all" | grep -E '$(RACE)'); \
+		plain=$$(echo "$$all" | grep -Ev '$(RACE_ONLY)'); raced=$$(echo "$$all" | grep -E '$(RACE)'); \
 		[ -z "$$plain" ] || go test -timeout 20m $$plain || status=1; \
 		[ -z "$$raced" ] || go test -race -timeout 20m $$raced || status=1; \
 		exit $$status; })
