@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kindred-gen/kindred/runtime/kindredtest"
@@ -226,4 +227,27 @@ func TestDebounceNeitherLosesNorPostponesRequeueAfter(t *testing.T) {
 		r.set(r.config, "while the timer runs")
 	})
 	third.finish()
+}
+
+// Its patches carry no version, so one that changes something costs one more run, and no more.
+func TestCreateOrPatchConverges(t *testing.T) {
+	t.Parallel()
+	r := newAppRig(t)
+	r.usual = func(ctx *app.Context, obj *v1.App) (reconcile.Result, error) {
+		child := childOf(obj, "child")
+		_, err := controllerutil.CreateOrPatch(ctx, ctx.Client(), child, func() error {
+			child.Spec.Template.Spec.Containers[0].Image = obj.Spec.Image
+			return nil
+		})
+		return reconcile.Result{}, err
+	}
+	r.setup().start()
+	r.create(r.app)
+	r.wantRuns(1)
+
+	r.wire.Forget()
+	r.editSpec()
+	r.wantRuns(2)
+	want(t, "writes of the child", len(r.wire.Requests(harness.On("deployments", "patch", "update"))), 1)
+	want(t, "image", r.deployments()[0].Spec.Template.Spec.Containers[0].Image, r.app.Spec.Image)
 }
