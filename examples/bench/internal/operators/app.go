@@ -4,14 +4,17 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	benchv1 "github.com/kindred-gen/kindred/examples/bench/api/v1"
@@ -41,7 +44,16 @@ func Apps(mgr manager.Manager, side Side, probe *Probe) error {
 	if side == Book {
 		work = p.syncAppByTheBook
 	}
-	return p.controllerFor(&benchv1.App{}).Owns(&corev1.ConfigMap{}, p.secondaries()).Complete(reconciler(p, work))
+	wakers := p.secondaries()
+	if side == Limit {
+		wakers = builder.WithPredicates(predicate.NewPredicateFuncs(endsChurn))
+	}
+	return p.controllerFor(&benchv1.App{}).Owns(&corev1.ConfigMap{}, wakers).Complete(reconciler(p, work))
+}
+
+// endsChurn knows that an App's children are given their load in order.
+func endsChurn(child client.Object) bool {
+	return strings.HasSuffix(child.GetName(), "-"+strconv.Itoa(Children-1)) && loadOf(child.(*corev1.ConfigMap)) > 0
 }
 
 type generatedApps struct{ probe *Probe }
@@ -79,7 +91,7 @@ func (p peer) syncAppByTheBook(ctx context.Context, a *benchv1.App) (load int, e
 	return load, nil
 }
 
-// syncAppTuned copies only what it writes, and patches the status so that it cannot conflict.
+// syncAppTuned copies only what it writes. Its status patch cannot conflict, and gets only metadata back.
 func (p peer) syncAppTuned(ctx context.Context, cached *benchv1.App) (load int, err error) {
 	if !controllerutil.ContainsFinalizer(cached, Finalizer) {
 		a := cached.DeepCopy()
@@ -92,7 +104,8 @@ func (p peer) syncAppTuned(ctx context.Context, cached *benchv1.App) (load int, 
 		return load, err
 	}
 	patch := fmt.Appendf(nil, `{"status":{"observedGeneration":%d,"load":%d}}`, cached.Generation, load)
-	target := &benchv1.App{ObjectMeta: metav1.ObjectMeta{Namespace: cached.Namespace, Name: cached.Name}}
+	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: cached.Namespace, Name: cached.Name}}
+	target.SetGroupVersionKind(benchv1.GroupVersion.WithKind("App"))
 	return load, p.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, patch))
 }
 
