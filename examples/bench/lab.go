@@ -38,6 +38,7 @@ const (
 var (
 	sides           = []operators.Side{operators.Book, operators.Tuned, operators.Kindred}
 	sidesWithCustom = append(slices.Clone(sides), operators.Custom)
+	sidesWithLimit  = append(slices.Clone(sides), operators.Limit)
 )
 
 // lab is what rows measure with, and holds their figures.
@@ -116,6 +117,8 @@ func (m *meter) add(side operators.Side, sample float64) {
 	switch side {
 	case operators.Book:
 		m.line.Book = append(m.line.Book, sample)
+	case operators.Limit:
+		m.line.Limit = append(m.line.Limit, sample)
 	case operators.Custom:
 		m.custom.Peer = append(m.custom.Peer, sample)
 	case operators.Kindred:

@@ -100,7 +100,7 @@ func run() (err error) {
 		}
 		fmt.Fprintf(os.Stderr, "%-12s %s\n", r.name, time.Since(rowBegan).Round(time.Second))
 	}
-	fmt.Printf("\n%s\n%s", report.Table(l.lines, true), report.Table(l.lines, false))
+	fmt.Printf("\n%s\n%s\n%s", report.Table(l.lines, true), report.LimitTable(l.lines), report.Table(l.lines, false))
 	if err != nil || *docs == "" {
 		return err
 	}
@@ -125,7 +125,9 @@ func (l *lab) publish(folder string, took time.Duration) error {
 		return err
 	}
 	page := string(data)
-	for section, content := range map[string]string{"method": method, "targets": report.Table(l.lines, true), "other": report.Table(l.lines, false)} {
+	for section, content := range map[string]string{
+		"method": method, "targets": report.Table(l.lines, true), "limits": report.LimitTable(l.lines), "other": report.Table(l.lines, false),
+	} {
 		if page, err = report.Splice(page, section, content); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}

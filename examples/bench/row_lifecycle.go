@@ -135,7 +135,7 @@ func operatorCPU(ctx context.Context, l *lab) error {
 	total := l.meter(report.Seconds, report.Times(2), "Operator CPU to converge %d primaries and take a child churn", count)
 	converging := l.meter(report.Seconds, report.Target{}, "Operator CPU to converge %d primaries with 5 children each", count)
 	churning := l.meter(report.Seconds, report.Target{}, "Operator CPU for the churn of %d child updates", count*operators.Children)
-	return l.inTurns(3, sides, 45*time.Second, func(side operators.Side) error {
+	return l.inTurns(3, sidesWithLimit, 45*time.Second, func(side operators.Side) error {
 		f, err := l.newFleet(ctx)
 		if err != nil {
 			return err

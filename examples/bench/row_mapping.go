@@ -37,7 +37,7 @@ func fanOut(ctx context.Context, l *lab) error {
 		mapped := l.meter(report.Seconds, report.Times(5), "Map one Secret to the %d primaries that name it", count)
 		enqueued := l.meter(report.Seconds, report.Times(2), "From that event until all %d are enqueued", count)
 		started := l.meter(report.Seconds, report.Times(1), "From that event until the last of %d runs has started", count)
-		err := l.inTurns(2, sides, patience, func(side operators.Side) error {
+		err := l.inTurns(2, sidesWithLimit, patience, func(side operators.Side) error {
 			probe := operators.NewProbe(count)
 			initial := append(objects(count, func(i int) *benchv1.Consumer { return newConsumer(fedNamespace, i, 0) }), newSecret(fedNamespace, 0))
 			return l.withFed(ctx, operators.Operator{Setup: operators.Consumers, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
@@ -57,8 +57,10 @@ func fanOut(ctx context.Context, l *lab) error {
 					if err != nil {
 						return err
 					}
-					mapped.add(side, seconds)
-					started.add(side, probe.Latest().Sub(sent).Seconds())
+					if side != operators.Limit {
+						mapped.add(side, seconds)
+						started.add(side, probe.Latest().Sub(sent).Seconds())
+					}
 					if err := update(func(send func()) { enqueued.add(side, timeToEnqueue(ctx, probe, count, send).Seconds()) }); err != nil {
 						return err
 					}
@@ -156,12 +158,15 @@ func restart(ctx context.Context, l *lab) error {
 	)); err != nil {
 		return err
 	}
-	return l.inTurns(5, sidesWithCustom, 15*time.Second, func(side operators.Side) error {
+	return l.inTurns(5, append(slices.Clone(sidesWithCustom), operators.Limit), 15*time.Second, func(side operators.Side) error {
 		runtime.GC()
 		probe, began := operators.NewProbe(primaries), time.Now()
 		return l.with(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe, Namespace: namespace}, func(ctx context.Context) error {
-			// Half of the primaries have two Pods, and half three.
 			err := profiled(l.profilePath(side), func() error {
+				if side == operators.Limit {
+					return awaitResults(ctx, probe, primaries, 0)
+				}
+				// Half of the primaries have two Pods, and half three.
 				return errors.Join(awaitResults(ctx, probe, primaries/2, 2), awaitResults(ctx, probe, primaries/2, 3))
 			})
 			took.add(side, probe.Latest().Sub(began).Seconds())

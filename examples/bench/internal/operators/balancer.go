@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -23,7 +24,8 @@ const labelIndex = "label"
 // unindexed files the selectors that demand no label's value.
 const unindexed = "*"
 
-// Balancers runs a Balancer when one of its Pods changes. The result is the number of its Pods.
+// Balancers runs a Balancer when one of its Pods changes. The result is the number of its Pods, and
+// zero on the Limit side.
 func Balancers(mgr manager.Manager, side Side, probe *Probe) error {
 	if side == Kindred {
 		return balancer.Setup(mgr, generated[*balancer.Context, *benchv1.Balancer](func(ctx *balancer.Context, b *benchv1.Balancer) (reconcile.Result, error) {
@@ -32,6 +34,10 @@ func Balancers(mgr manager.Manager, side Side, probe *Probe) error {
 	}
 
 	p := newPeer(mgr, side, probe)
+	if side == Limit {
+		return p.controllerFor(&benchv1.Balancer{}).Watches(&corev1.Pod{}, handler.Funcs{}).
+			Complete(reconciler(p, func(context.Context, *benchv1.Balancer) (int, error) { return 0, nil }))
+	}
 	if side == Custom {
 		if err := errors.Join(
 			p.index(&corev1.Pod{}, labelIndex, labelPairs),

@@ -42,9 +42,24 @@ func Consumers(mgr manager.Manager, side Side, probe *Probe) error {
 	if side != Book {
 		opts = append(opts, builder.OnlyMetadata)
 	}
+	find := p.consumersOf
+	if side == Limit {
+		find = firstAnswer(find)
+	}
 	return p.controllerFor(&benchv1.Consumer{}).
-		Watches(&corev1.Secret{}, p.enqueue(p.consumersOf, always), opts...).
+		Watches(&corev1.Secret{}, p.enqueue(find, always), opts...).
 		Complete(reconciler(p, func(_ context.Context, c *benchv1.Consumer) (int, error) { return int(c.Generation), nil }))
+}
+
+// firstAnswer maps one event, and gives every later one the same requests for free.
+func firstAnswer(find handler.MapFunc) handler.MapFunc {
+	var found []reconcile.Request
+	return func(ctx context.Context, obj client.Object) []reconcile.Request {
+		if found == nil {
+			found = find(ctx, obj)
+		}
+		return found
+	}
 }
 
 func consumedSecret(obj client.Object) []string { return []string{obj.(*benchv1.Consumer).Spec.Secret} }

@@ -36,6 +36,8 @@ const (
 	Flux Side = "flux"
 	// Bare has the informers and the queue, and no relations.
 	Bare Side = "bare"
+	// Limit is Tuned less all that a controller could save. It is fit only for the one workload.
+	Limit Side = "limit"
 	// Kindred is generated.
 	Kindred Side = "kindred"
 )

@@ -16,6 +16,8 @@ type Line struct {
 	Target Target
 	// Peer is the tuned side, or whichever other Work names.
 	Book, Peer, Kindred Samples
+	// Limit, where it is measured, is what the work costs with all that a controller could save taken out.
+	Limit Samples
 }
 
 // Samples are repeated measurements.
@@ -140,6 +142,18 @@ func Table(lines []*Line, targets bool) string {
 		row(l.Work, l.cell(l.Book), l.cell(l.Peer), l.cell(l.Kindred), times, l.Target.Text, verdict)
 	}
 	return out.String()
+}
+
+// LimitTable has the lines with a target and a limit, and the best ratio that the limit leaves.
+func LimitTable(lines []*Line) string {
+	table := "| Work | Tuned | kindred | Limit | Tuned over limit | Target |\n| --- | --: | --: | --: | --: | --- |\n"
+	for _, l := range lines {
+		if l.Target.Text != "" && len(l.Limit) > 0 {
+			table += fmt.Sprintf("| %s | %s | %s | %s | %s× | %s |\n",
+				l.Work, l.cell(l.Peer), l.cell(l.Kindred), l.cell(l.Limit), figure(l.Peer.Median()/l.Limit.Median()), l.Target.Text)
+		}
+	}
+	return table
 }
 
 // Splice replaces what stands between a section's two marker comments.

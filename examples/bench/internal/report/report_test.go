@@ -22,6 +22,16 @@ func TestTableRows(t *testing.T) {
 	}
 }
 
+func TestLimitTable(t *testing.T) {
+	got := LimitTable([]*Line{
+		{Work: "limited", Target: Times(10), Peer: Samples{0.8}, Kindred: Samples{0.2}, Limit: Samples{0.16}},
+		{Work: "not measured", Target: Times(2), Peer: Samples{1}, Kindred: Samples{1}},
+	})
+	if want := "--- |\n| limited | 800 ms | 200 ms | 160 ms | 5.0× | 10× |\n"; !strings.HasSuffix(got, want) {
+		t.Errorf("got\n%swant it to end in %s", got, want)
+	}
+}
+
 func TestSplice(t *testing.T) {
 	got, err := Splice("a\n<!-- bench:x -->\nold\n<!-- /bench:x -->\nb\n", "x", "new\n")
 	if want := "a\n<!-- bench:x -->\n\nnew\n\n<!-- /bench:x -->\nb\n"; err != nil || got != want {
