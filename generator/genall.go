@@ -1,6 +1,9 @@
 package generator
 
 import (
+	"fmt"
+	"os"
+
 	"sigs.k8s.io/controller-tools/pkg/genall"
 	upstream "sigs.k8s.io/controller-tools/pkg/markers"
 
@@ -46,6 +49,9 @@ func (g Generator) Generate(ctx *genall.GenerationContext) error {
 	project, err := load(opts, listing)
 	if err != nil {
 		return err
+	}
+	if project.Warnings != nil {
+		fmt.Fprintln(os.Stderr, project.Warnings)
 	}
 	plan, err := newPlan(opts, project)
 	if err != nil {

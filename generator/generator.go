@@ -4,7 +4,6 @@ package generator
 
 import (
 	"fmt"
-	"path"
 	"path/filepath"
 
 	"github.com/kindred-gen/kindred/generator/internal/resolve"
@@ -46,8 +45,9 @@ func Load(opts Options) (*model.Project, error) {
 
 func load(opts Options, listing source.Listing) (*model.Project, error) {
 	loader := source.New(opts.Dir, listing)
-	loader.Importer = importPath(opts.Output)
+	loader.Importer = source.ImportPath(opts.Output)
 	project := &model.Project{Controllers: resolve.Controllers(loader)}
+	project.Warnings = loader.Warnings.Err(opts.Dir)
 	for _, pkg := range loader.Roots {
 		project.Packages = append(project.Packages, pkg.Path)
 	}
@@ -73,23 +73,6 @@ func (o Options) complete() (Options, error) {
 		}
 		o.Output = filepath.Join(root, DefaultOutput)
 	}
-	o.Output = o.absolute(o.Output)
+	o.Output = source.Absolute(o.Dir, o.Output)
 	return o, nil
-}
-
-func (o Options) absolute(name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(o.Dir, name)
-}
-
-// importPath returns the import path that a package in dir has, or "" outside any module.
-func importPath(dir string) string {
-	module := source.FindModule(dir)
-	below, err := filepath.Rel(module.Root, dir)
-	if err != nil {
-		return ""
-	}
-	return path.Join(module.Path, filepath.ToSlash(below))
 }

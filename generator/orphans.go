@@ -2,7 +2,6 @@ package generator
 
 import (
 	"bytes"
-	"go/build"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,10 +48,7 @@ func (o Options) answersFor(project *model.Project, pkg string) bool {
 		return true
 	}
 	return o.isGone(pkg) && slices.ContainsFunc(o.Patterns, func(pattern string) bool {
-		tree, isTree := strings.CutSuffix(filepath.ToSlash(pattern), "/...")
-		if build.IsLocalImport(tree) || filepath.IsAbs(tree) {
-			tree = importPath(o.absolute(tree))
-		}
+		tree, isTree := source.TreeOf(o.Dir, pattern)
 		return isTree && strings.HasPrefix(pkg+"/", tree+"/")
 	})
 }

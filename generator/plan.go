@@ -18,6 +18,7 @@ import (
 	"k8s.io/gengo/v2"
 
 	"github.com/kindred-gen/kindred/generator/internal/diag"
+	"github.com/kindred-gen/kindred/generator/internal/source"
 	"github.com/kindred-gen/kindred/generator/model"
 	"github.com/kindred-gen/kindred/templates"
 )
@@ -105,7 +106,7 @@ func readHeader(opts Options) (string, error) {
 	if opts.HeaderFile == "" {
 		return "", nil
 	}
-	text, err := gengo.GoBoilerplate(opts.absolute(opts.HeaderFile), "", "")
+	text, err := gengo.GoBoilerplate(source.Absolute(opts.Dir, opts.HeaderFile), "", "")
 	if err != nil {
 		return "", fmt.Errorf("reading the header: %w", err)
 	}

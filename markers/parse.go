@@ -246,6 +246,8 @@ func (m *Marker) unknownArgument(w Written) *Error {
 	}
 	hint := Suggest(w.Name, known, "its arguments are")
 	switch closest := Closest(w.Name, known); {
+	case w.Value != "" && closest == "" && m.follows(w).Name == "labels":
+		hint = fmt.Sprintf("several labels stand in one pair of quotes: labels=%q", strings.Trim(m.follows(w).Value, `"`)+","+w.String())
 	case w.Value == "" && m.followsList(w):
 		hint = "the values of a list are separated by semicolons, not commas"
 	case w.Value == "" && m.Definition.Common && !m.Has("kind") && token.IsExported(w.Name):
@@ -256,11 +258,18 @@ func (m *Marker) unknownArgument(w Written) *Error {
 	return errorAt(w.Offset, hint, "%s%s has no argument %q", Prefix, m.Definition.Name, w.Name)
 }
 
+// follows returns the argument before w, or the zero Written.
+func (m *Marker) follows(w Written) Written {
+	if i := slices.Index(m.Written, w); i > 0 {
+		return m.Written[i-1]
+	}
+	return Written{}
+}
+
 // followsList reports whether a word with no value is more likely an item of the list before it
 // than a misspelt flag.
 func (m *Marker) followsList(w Written) bool {
-	i := slices.Index(m.Written, w)
-	if i == 0 || allArguments.Fields[m.Written[i-1].Name].Type != markers.SliceType {
+	if allArguments.Fields[m.follows(w).Name].Type != markers.SliceType {
 		return false
 	}
 	return allArguments.Fields[Closest(w.Name, slices.Sorted(maps.Keys(allArguments.Fields)))].Type != markers.BoolType

@@ -59,7 +59,11 @@ func (f *file) advance(v value, step model.Step) (value, []jen.Code) {
 	case model.Getter:
 		return value{code: jen.Add(v.code).Dot(step.Name).Call()}, nil
 	case model.Deref:
-		return value{code: v.operand(), indirect: true, outer: v.outer}, []jen.Code{v.get().Op("!=").Nil()}
+		pointee := value{code: v.operand(), indirect: true, outer: v.outer}
+		if step.Defined {
+			pointee = value{code: pointee.operand()}
+		}
+		return pointee, []jen.Code{v.get().Op("!=").Nil()}
 	case model.Key:
 		return value{code: v.operand().Index(jen.Lit(step.Name)), inMap: true}, nil
 	case model.PresentKey:

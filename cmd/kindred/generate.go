@@ -29,7 +29,7 @@ errors writes nothing.`,
 			if err != nil {
 				return err
 			}
-			reportNoController(cmd, plan.Project)
+			reportGaps(cmd, plan.Project)
 			if check {
 				return checkPlan(cmd.OutOrStdout(), plan)
 			}
@@ -43,8 +43,11 @@ errors writes nothing.`,
 	return cmd
 }
 
-// reportNoController says where kindred looked, if it found nothing.
-func reportNoController(cmd *cobra.Command, project *model.Project) {
+// reportGaps says what kindred could not search, and where it looked if it found nothing.
+func reportGaps(cmd *cobra.Command, project *model.Project) {
+	if project.Warnings != nil {
+		cmd.PrintErrln(project.Warnings)
+	}
 	if len(project.Controllers) == 0 {
 		cmd.PrintErrf("found no +kindred:controller marker in:\n\t%s\nname the packages of another module by import path\n", strings.Join(project.Packages, "\n\t"))
 	}

@@ -29,7 +29,7 @@ holds each controller's RBAC rules.`,
 			if err != nil {
 				return err
 			}
-			reportNoController(cmd, found)
+			reportGaps(cmd, found)
 			_, err = io.WriteString(cmd.OutOrStdout(), render(found.Controllers))
 			return err
 		},

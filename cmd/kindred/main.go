@@ -22,9 +22,11 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kindred",
 		Short:         "Generate typed Kubernetes controllers from marker comments",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("kindred {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	})
@@ -44,12 +46,15 @@ func newVersionCommand() *cobra.Command {
 		Short: "Print kindred's version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			version := "(unknown)"
-			if info, ok := debug.ReadBuildInfo(); ok {
-				version = info.Main.Version + " " + info.GoVersion
-			}
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "kindred", version)
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "kindred", version())
 			return err
 		},
 	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version + " " + info.GoVersion
+	}
+	return "(unknown)"
 }

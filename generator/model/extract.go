@@ -65,6 +65,8 @@ type Step struct {
 	Loops [][]Step
 	// Promoted says how many embedded fields just before a Field its selector can leave out.
 	Promoted int
+	// Defined marks a Deref of a pointer type with a name of its own, which converts to no other.
+	Defined bool
 }
 
 // Repeats reports whether the step can lead to more than one value.

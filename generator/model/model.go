@@ -14,6 +14,8 @@ type Project struct {
 	Controllers []*Controller
 	// Packages lists the import paths that were searched for markers.
 	Packages []string
+	// Warnings lists the types below a primary that could not be searched. It is nil for none.
+	Warnings error
 }
 
 // Controller is one +kindred:controller marker and its relations.

@@ -32,7 +32,16 @@ func NewResolver(loader *source.Loader) *Resolver {
 	return &Resolver{loader: loader, declared: map[*source.Decl]*Kind{}, groupVersions: map[*source.Package]groupVersion{}}
 }
 
-const kindForms = "write Kind, group/version/Kind, v1/Kind for the core group, or import/path.Type"
+// formsHint says how to write a kind, such as apps/Deployment, that is in none of the forms.
+func formsHint(text string) string {
+	const forms = "write Kind, group/version/Kind, v1/Kind for the core group, or import/path.Type"
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '.' || r == '/' }) {
+		if len(builtinsNamed(word)) == 1 {
+			return "did you mean " + word + "? Otherwise " + forms
+		}
+	}
+	return forms
+}
 
 // SplitGoType splits a name such as example.com/api/v1.Repo.
 func SplitGoType(text string) (pkg, name string, ok bool) {
@@ -67,7 +76,7 @@ func (r *Resolver) find(text, resource string, file *source.File, primary *Kind)
 			if imported, ok := file.Import(pkg); ok {
 				pkg = imported
 			} else if _, err := r.loader.Package(pkg); err != nil {
-				return nil, fault(kindForms, "cannot read the kind %s: the file imports no package named %s", text, pkg)
+				return nil, fault(formsHint(text), "cannot read the kind %s: the file imports no package named %s", text, pkg)
 			}
 		}
 		return r.goType(pkg, name)
@@ -76,7 +85,7 @@ func (r *Resolver) find(text, resource string, file *source.File, primary *Kind)
 	case len(parts) == 1:
 		return r.bare(text, near)
 	case len(parts) == 2 && !strings.HasPrefix(text, "v1/"), len(parts) > 3:
-		return nil, fault(kindForms, "cannot read the kind %s", text)
+		return nil, fault(formsHint(text), "cannot read the kind %s", text)
 	case len(parts) == 2 || parts[0] == "core" || parts[0] == "":
 		return r.qualified(&model.Kind{Version: parts[len(parts)-2], Name: parts[len(parts)-1], Resource: resource}, near)
 	default:

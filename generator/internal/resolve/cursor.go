@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"go/token"
 	"slices"
@@ -74,7 +75,7 @@ func (at cursor) structure() *source.Type { return at.t.Until(isWellKnown) }
 
 func (at cursor) derefOnce() cursor {
 	elem, inline := at.structure().Elem, at.inline
-	at = at.step(model.Step{Op: model.Deref, Type: elem.Model()}, elem)
+	at = at.step(model.Step{Op: model.Deref, Type: elem.Model(), Defined: at.t.Unalias().Form == source.Named}, elem)
 	at.inline = inline
 	return at
 }
@@ -99,6 +100,7 @@ func (at cursor) each() (cursor, *markers.Error) {
 
 func (at cursor) field(field *source.Field) cursor {
 	owner, inline, step := at.t, at.inline, model.Step{Op: model.Field, Name: field.Name}
+	holder := cmp.Or(at.inlineIn(), owner)
 	for _, embedding := range slices.Backward(inline) {
 		if !embedding.owner.Promotes(embedding.field, field.Name) {
 			break
@@ -115,14 +117,19 @@ func (at cursor) field(field *source.Field) cursor {
 	if field.Inline {
 		return at
 	}
-	at.noun, at.holder = field.Name, owner
-	for _, embedding := range slices.Backward(inline) {
+	at.noun, at.holder = field.Name, holder
+	return at.along(paths.Segment{Name: field.JSON})
+}
+
+// inlineIn returns the outermost struct whose JSON has the value's fields as its own, or nil.
+func (at cursor) inlineIn() (owner *source.Type) {
+	for _, embedding := range slices.Backward(at.inline) {
 		if !embedding.field.Inline {
 			break
 		}
-		at.holder = embedding.owner
+		owner = embedding.owner
 	}
-	return at.along(paths.Segment{Name: field.JSON})
+	return owner
 }
 
 // assume records that generated code counts on the value having this type.
@@ -143,19 +150,20 @@ func (at cursor) assume(t *model.Type) {
 
 // hidden returns the first field on the way that another package cannot select, or "".
 func (at cursor) hidden() string {
-	omitted := 0
+	// Fields are counted from the last. Each one that is spelled out is selected from another that is.
+	spelled, n := map[int]bool{0: true}, 0
 	for i, step := range slices.Backward(at.steps) {
 		if step.Op != model.Field {
 			continue
 		}
-		// A pointer is named for its nil check, even where the selector after it leaves it out.
-		isNamed := omitted == 0 || at.steps[i+1].Op == model.Deref
-		if isNamed && !token.IsExported(step.Name) {
-			return step.Name
+		// A pointer is spelled out for its nil check, even where the selector after it leaves it out.
+		if spelled[n] || at.steps[i+1].Op == model.Deref {
+			if !token.IsExported(step.Name) {
+				return step.Name
+			}
+			spelled[n+1+step.Promoted] = true
 		}
-		if omitted--; isNamed {
-			omitted = max(omitted, step.Promoted)
-		}
+		n++
 	}
 	return ""
 }
@@ -171,8 +179,10 @@ func (at cursor) parseAndFollow(text string) (cursor, *markers.Error) {
 	path, err := paths.Parse(text)
 	if err != nil {
 		hint := "a path looks like .spec.sources[*].name or .metadata.labels[example.com/app]"
-		if _, err := paths.Parse("." + text); err == nil {
-			hint = "did you mean ." + text + "?"
+		// JSONPath and jq have their own ways to start a path and to say every item.
+		meant := "." + strings.TrimLeft(strings.ReplaceAll(strings.Trim(text, "{}"), "[]", "[*]"), "$.")
+		if _, err := paths.Parse(meant); err == nil {
+			hint = "did you mean " + meant + "?"
 		}
 		return at, fault(hint, "%v", err)
 	}

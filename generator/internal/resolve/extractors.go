@@ -157,7 +157,7 @@ func (c *controller) extractor(g *group, relation *model.Relation, holder object
 
 func (at cursor) leaf(m *source.Marker, targets []*kinds.Kind) (leaf, *markers.Error) {
 	if m.Definition.Name == markers.Selects {
-		return at.selector(m)
+		return at.selector(m, targets)
 	}
 	return at.reference(m, targets)
 }
@@ -166,7 +166,7 @@ func (c *controller) templates(m *source.Marker, root cursor, relation *model.Re
 	extractor := &model.Extractor{}
 	var err *markers.Error
 	if m.Default != "" {
-		extractor.Default, err = root.template(m.Default, "an object's name", isObjectName)
+		extractor.Default, err = root.template(m.Default, "a name of kind "+relation.Kinds[0].Name, nameRule(relation.Kinds[0].Kind))
 		c.report(m, "default", err)
 	}
 	if m.Namespace != relation.Namespace {

@@ -58,34 +58,43 @@ func (c *controller) markedFields() []site {
 	return sites
 }
 
-func serialised(t *source.Type) []*source.Field {
-	return slices.DeleteFunc(slices.Clone(t.Fields()), func(f *source.Field) bool { return f.JSON == "" && !f.Inline })
-}
+func isSerialised(f *source.Field) bool { return f.JSON != "" || f.Inline }
 
-// mark fills in r.marked for every type below root, visiting each once however often it is used.
-func (r *resolver) mark(root *source.Type) *markers.Error {
+// mark fills in c.marked for every type below root, visiting each once however often it is used.
+func (c *controller) mark(root *source.Type) *markers.Error {
 	users := map[*source.Type][]*source.Type{}
 	var holders []*source.Type
 	for queue := []*source.Type{root}; len(queue) > 0; queue = queue[1:] {
 		t := queue[0]
-		if marked, known := r.marked[t]; known {
+		if marked, known := c.marked[t]; known {
 			if marked {
 				holders = append(holders, users[t]...)
 			}
 			continue
 		}
-		r.marked[t] = false
+		c.marked[t] = false
 		var parts []*source.Type
 		switch {
 		case errors.Is(t.Err, source.ErrExpands):
 			return fault("look for a generic type that holds itself with other type arguments", "%v", t.Err)
+		case t.Form == source.Invalid:
+			c.loader.Warnings.Add(c.marker.Place, "if it has any, make the type one that go build finds, and generate again",
+				"warning: a type below %s was not searched for markers: %v", c.primary.Name, t.Err)
 		case t.Form == source.Named && !source.IsKubernetes(t.Package):
-			parts = append(parts, t.Definition())
+			// A type that a root lacks hides nothing: each marker there is accounted for.
+			if err := t.Definition().Err; err == nil || errors.Is(err, source.ErrExpands) || !c.loader.IsRoot(t.Package) {
+				parts = append(parts, t.Definition())
+			}
+			if !slices.ContainsFunc(t.Markers(), isController) {
+				c.passed = append(c.passed, t.Markers()...)
+			}
 		case t.Elem != nil:
 			parts = append(parts, t.Elem)
 		}
-		for _, field := range serialised(t) {
-			if parts = append(parts, field.Type()); len(field.Markers) > 0 {
+		for _, field := range t.Fields() {
+			if !isSerialised(field) {
+				c.passed = append(c.passed, field.Markers...)
+			} else if parts = append(parts, field.Type()); len(field.Markers) > 0 {
 				holders = append(holders, t)
 			}
 		}
@@ -94,8 +103,8 @@ func (r *resolver) mark(root *source.Type) *markers.Error {
 		}
 	}
 	for ; len(holders) > 0; holders = holders[1:] {
-		if t := holders[0]; !r.marked[t] {
-			r.marked[t], holders = true, append(holders, users[t]...)
+		if t := holders[0]; !c.marked[t] {
+			c.marked[t], holders = true, append(holders, users[t]...)
 		}
 	}
 	return nil
@@ -118,7 +127,10 @@ func (s *search) below(t *source.Type, moves []move) []trail {
 		return s.below(t.Elem, append(slices.Clip(moves), move{}))
 	}
 	var trails []trail
-	for _, field := range serialised(t) {
+	for _, field := range t.Fields() {
+		if !isSerialised(field) {
+			continue
+		}
 		moves := append(slices.Clip(moves), move{field: field})
 		for _, m := range field.Markers {
 			s.found++

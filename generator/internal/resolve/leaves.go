@@ -155,8 +155,10 @@ func (at cursor) reference(m *source.Marker, targets []*kinds.Kind) (leaf, *mark
 			}
 		}
 	}
-	l.namesKind, l.namesNamespace = l.Ref.Kind != nil, l.Ref.Namespace != nil
-	return l, nil
+	if l.namesKind, l.namesNamespace = l.Ref.Kind != nil, l.Ref.Namespace != nil; l.namesNamespace {
+		return l, nil
+	}
+	return l, at.dropsNamespace(m, targets)
 }
 
 // assumeFields makes generated code stale when a reference's struct gains a namespace or kind.
@@ -229,7 +231,7 @@ func isStringMap(t *source.Type) bool {
 }
 
 // selector describes the selectors in a field.
-func (at cursor) selector(m *source.Marker) (leaf, *markers.Error) {
+func (at cursor) selector(m *source.Marker, targets []*kinds.Kind) (leaf, *markers.Error) {
 	selector := &model.Selector{}
 	if m.Empty == "none" {
 		selector.Skip = model.IfEmpty
@@ -254,6 +256,9 @@ func (at cursor) selector(m *source.Marker) (leaf, *markers.Error) {
 	value, isSelector := value.wellKnown(isLabelSelector)
 	l := newLeaf(at, value, m.Unset == "all")
 	l.Selector = selector
+	if err := value.dropsNamespace(m, targets); err != nil {
+		return l, err
+	}
 	if isSelector {
 		if m.Unset != "" && newLeaf(at, value, true).Fallback == model.Never {
 			return l, fault("make the field a pointer, or use empty=", "unset= has no effect on %s, which is always set", at.path)

@@ -10,23 +10,39 @@ import (
 	"github.com/kindred-gen/kindred/markers"
 )
 
-// dropsNamespace refuses a name that is read without the namespace that stands beside it.
+// dropsNamespace refuses a name or selector that is read without the namespace that stands beside it.
 func (at cursor) dropsNamespace(m *source.Marker, targets []*kinds.Kind) *markers.Error {
-	if at.holder == nil || at.holder.Unalias().Is(model.MetaV1, "ObjectMeta") || m.Namespace != "" || !slices.ContainsFunc(targets, isNamespaced) {
+	if m.Namespace != "" || !slices.ContainsFunc(targets, isNamespaced) {
 		return nil
 	}
-	name := at.path[len(at.path)-1].Name
-	if name != "name" && !strings.HasSuffix(name, "Name") || at.holder.JSONField(name+"space") == nil {
+	holder, parent, siblings := at.holder, at.path, []string{"namespace"}
+	if holder == nil {
+		holder = at.inlineIn()
+	} else {
+		parent = at.path[:len(at.path)-1]
+		name := at.path[len(parent)].Name
+		siblings = []string{name + "Namespace", strings.TrimSuffix(name, "Ref") + "Namespace"}
+		if name == "name" || strings.HasSuffix(name, "Name") {
+			siblings = []string{name + "space"}
+		}
+	}
+	if holder == nil || holder.Unalias().Is(model.MetaV1, "ObjectMeta") {
 		return nil
 	}
-	hint := `add namespace="{` + at.path.String() + `space}"`
-	switch {
-	case name == "name":
+	i := slices.IndexFunc(siblings, func(name string) bool { return holder.JSONField(name) != nil })
+	if i < 0 {
+		return nil
+	}
+	hint := `add namespace="{` + parent.String() + "." + siblings[i] + `}"`
+	switch isRef := m.Definition.Name == markers.Ref; {
+	case siblings[i] == "namespace" && m.Definition.Name != markers.Selects:
 		hint = "point the marker at the struct that holds both"
-	case at.repeats():
+	case at.repeats() && isRef:
 		hint = "use computed=true"
+	case at.repeats():
+		hint = "use +kindred:watches"
 	}
-	return fault(hint+`, or write namespace="{.metadata.namespace}" to ignore it`, "%s is read without the %sspace beside it", at.path, name)
+	return fault(hint+`, or write namespace="{.metadata.namespace}" to ignore it`, "%s is read without the %s beside it", at.describe(), siblings[i])
 }
 
 func isNamespaced(kind *kinds.Kind) bool { return kind.Scope != model.ClusterScoped }

@@ -26,7 +26,7 @@ type group struct {
 func (c *controller) relations() {
 	var sites []site
 	for _, m := range c.marker.Decl.Markers {
-		if m.Definition.Name != markers.Controller {
+		if !isController(m) {
 			c.used[m] = true
 			sites = append(sites, site{Marker: m})
 		}

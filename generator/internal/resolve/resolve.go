@@ -26,6 +26,9 @@ type resolver struct {
 	used map[*source.Marker]bool
 	// marked says for a type whether a field at any depth below it has a marker.
 	marked map[*source.Type]bool
+	// passed holds the markers that the search for marked fields went by. Outside the roots,
+	// nothing else would notice that they have no effect.
+	passed []*source.Marker
 	// incomplete is set where a fault may have hidden fields from a controller.
 	incomplete bool
 }
@@ -61,7 +64,7 @@ func Controllers(loader *source.Loader) []*model.Controller {
 	var controllers []*model.Controller
 	byName := map[string]*source.Marker{}
 	for _, m := range all {
-		if m.Definition.Name != markers.Controller {
+		if !isController(m) {
 			continue
 		}
 		c := r.controller(m)
@@ -74,7 +77,7 @@ func Controllers(loader *source.Loader) []*model.Controller {
 		}
 	}
 	// After another fault, a marker may look unused only because its controller was refused.
-	for _, m := range all {
+	for _, m := range append(all, r.passed...) {
 		if !r.used[m] && !r.incomplete {
 			r.refuseUnused(m)
 		}
@@ -82,6 +85,8 @@ func Controllers(loader *source.Loader) []*model.Controller {
 	slices.SortFunc(controllers, func(a, b *model.Controller) int { return cmp.Compare(a.Name, b.Name) })
 	return controllers
 }
+
+func isController(m *source.Marker) bool { return m.Definition.Name == markers.Controller }
 
 func (r *resolver) refuseUnused(m *source.Marker) {
 	name := markers.Prefix + m.Definition.Name
@@ -115,7 +120,7 @@ func fault(hint, format string, args ...any) *markers.Error {
 
 func (r *resolver) controller(m *source.Marker) *model.Controller {
 	r.used[m] = true
-	if i := slices.IndexFunc(m.Decl.Markers, func(other *source.Marker) bool { return other.Definition == m.Definition }); m.Decl.Markers[i] != m {
+	if i := slices.IndexFunc(m.Decl.Markers, isController); m.Decl.Markers[i] != m {
 		r.refuse(m, "", "join their arguments, or put a second controller on another type with for= and name=", "%s has two +kindred:controller markers", m.Target)
 		return nil
 	}

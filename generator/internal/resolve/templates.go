@@ -62,6 +62,14 @@ func (at cursor) placeholder(path paths.Path) (model.Part, *markers.Error) {
 	return text[0], nil
 }
 
+// nameRule returns a check that every name of the kind passes.
+func nameRule(kind *model.Kind) func(string) []string {
+	if slices.Contains([]string{"", "apps", "batch"}, kind.Group) && kind.Name != "Event" {
+		return validation.IsDNS1123Subdomain
+	}
+	return isObjectName
+}
+
 // isObjectName holds for every kind's names: they must be usable as a segment of a URL path.
 func isObjectName(name string) []string {
 	if strings.HasPrefix(name, ".") || strings.ContainsAny(name, "/%") {

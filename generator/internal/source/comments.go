@@ -80,7 +80,7 @@ func (f *File) addMarker(comment *ast.Comment, at diag.Place, on target) *Marker
 	code, remark, _ := strings.Cut(before, "//")
 	switch {
 	case f.excluded:
-		f.errors.Add(at, "move it to a file that every build of the package includes", "a marker in a test file, or in one that build constraints exclude, has no effect")
+		f.errors.Add(at, "move it to a file that every build includes, or run kindred with GOFLAGS=-tags=<tag>", "a marker in a test file, or in one that build constraints exclude, has no effect")
 		return nil
 	case strings.HasPrefix(comment.Text, "/*"):
 		f.errors.Add(at, "write it in a // comment", "a marker in a /* */ comment has no effect")

@@ -32,8 +32,8 @@ type Loader struct {
 	Roots []*Package
 	// Importer is the import path of the folder that generated packages go in.
 	Importer string
-	// Errors holds the faults found so far.
-	Errors diag.SourceErrors
+	// Errors holds the faults found so far, and Warnings what may have hidden a marker.
+	Errors, Warnings diag.SourceErrors
 
 	dir      string
 	fset     *token.FileSet
@@ -43,61 +43,6 @@ type Loader struct {
 	named    map[string]*Type
 	// instances counts the generic types in named.
 	instances int
-}
-
-// Listing is where the files of some packages are.
-type Listing struct {
-	Roots []*packages.Package
-	// others holds packages that were listed along with the roots, to save asking for them later.
-	others []*packages.Package
-}
-
-// Find lists the packages that the patterns match, as seen from dir.
-func Find(dir string, patterns []string) (Listing, error) {
-	// One call for each pattern, because go/packages does not say which pattern matched what.
-	found := make([]Listing, len(patterns))
-	errs := make([]error, len(patterns))
-	parallel(len(patterns), func(i int) { found[i], errs[i] = find(dir, patterns[i]) })
-	var all Listing
-	for _, listing := range found {
-		all.Roots, all.others = append(all.Roots, listing.Roots...), append(all.others, listing.others...)
-	}
-	return all, errors.Join(errs...)
-}
-
-func find(dir, pattern string) (Listing, error) {
-	var others []string
-	if !IsKubernetes(pattern) {
-		others = FindModule(dir).usualImports()
-	}
-	var found Listing
-	listed, err := list(dir, pattern, others)
-	if err != nil {
-		return found, fmt.Errorf("listing the packages of %s: %w", pattern, err)
-	}
-	for _, pkg := range listed {
-		switch {
-		case slices.Contains(others, pkg.PkgPath):
-			found.others = append(found.others, pkg)
-		case pkg.Dir != "" && len(goFiles(pkg.Dir)) > 0:
-			found.Roots = append(found.Roots, pkg)
-		case len(pkg.Errors) > 0:
-			err = errors.New(pkg.Errors[0].Msg)
-		}
-	}
-	if found.Roots == nil {
-		return found, fmt.Errorf("pattern %s matches no package: %w", pattern, cmp.Or(err, fmt.Errorf("looked from %s", dir)))
-	}
-	return found, nil
-}
-
-// list finds what a pattern matches, and some other packages unless one of them spoils the call.
-func list(dir, pattern string, others []string) ([]*packages.Package, error) {
-	listed, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedFiles}, append([]string{pattern}, others...)...)
-	if err != nil && len(others) > 0 {
-		return list(dir, pattern, nil)
-	}
-	return listed, err
 }
 
 // New parses the files of the roots that hold markers. Other packages are found from dir.
@@ -143,8 +88,8 @@ func goFiles(dir string) []string {
 	entries, _ := os.ReadDir(dir)
 	var names []string
 	for _, entry := range entries {
-		if name := entry.Name(); !entry.IsDir() && strings.HasSuffix(name, ".go") && name[0] != '.' && name[0] != '_' {
-			names = append(names, name)
+		if isGoFile(entry) {
+			names = append(names, entry.Name())
 		}
 	}
 	return names
@@ -158,6 +103,9 @@ func parallel(n int, do func(i int)) {
 	}
 	_ = group.Wait() // no function fails
 }
+
+// IsRoot reports whether all of a package was searched for markers.
+func (l *Loader) IsRoot(path string) bool { return slices.Contains(l.Roots, l.packages[path]) }
 
 // Expect notes that a package may be needed later.
 func (l *Loader) Expect(path string) {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,6 +27,32 @@ func FindModule(dir string) Module {
 		if dir == filepath.Dir(dir) {
 			return Module{}
 		}
+	}
+}
+
+// ImportPath returns the import path that a package in dir has, or "" outside any module.
+func ImportPath(dir string) string {
+	module := FindModule(dir)
+	below, err := filepath.Rel(module.Root, dir)
+	if err != nil {
+		return ""
+	}
+	return path.Join(module.Path, filepath.ToSlash(below))
+}
+
+// ignores returns a test for the folders of the module that a pattern's ... does not enter.
+func (m Module) ignores() func(dir string) bool {
+	var ignored []*modfile.Ignore
+	if file, err := modfile.ParseLax("go.mod", []byte(m.text), nil); err == nil {
+		ignored = file.Ignore
+	}
+	return func(dir string) bool {
+		name, below := filepath.Base(dir), "."+filepath.ToSlash(dir[len(m.Root):])+"/"
+		return isHidden(name) || name == "testdata" || name == "vendor" || isFile(filepath.Join(dir, "go.mod")) ||
+			slices.ContainsFunc(ignored, func(ignore *modfile.Ignore) bool {
+				// Only a path that starts with ./ is tied to the module's root.
+				return strings.Contains("/"+below, "/"+strings.Trim(ignore.Path, "/")+"/")
+			})
 	}
 }
 

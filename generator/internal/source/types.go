@@ -197,6 +197,14 @@ func (t *Type) Definition() *Type {
 	return t.definition
 }
 
+// Markers returns the markers on a Named type's declaration.
+func (t *Type) Markers() []*Marker {
+	if t.Definition(); t.decl == nil {
+		return nil
+	}
+	return t.decl.Markers
+}
+
 // IsAlias reports whether the type is another name for its definition.
 func (t *Type) IsAlias() bool {
 	return t.Form == Named && t.Definition().Form != Invalid && t.decl.spec.Assign.IsValid()

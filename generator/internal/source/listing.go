@@ -1,0 +1,153 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"go/build"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+)
+
+// Listing is where the files of some packages are.
+type Listing struct {
+	Roots []*packages.Package
+	// others holds packages that were listed along with the roots, to save asking for them later.
+	others []*packages.Package
+}
+
+// Find lists the packages that the patterns match, as seen from dir.
+func Find(dir string, patterns []string) (Listing, error) {
+	// One call for each pattern, because go/packages does not say which pattern matched what.
+	found := make([]Listing, len(patterns))
+	errs := make([]error, len(patterns))
+	parallel(len(patterns), func(i int) { found[i], errs[i] = find(dir, patterns[i]) })
+	var all Listing
+	for _, listing := range found {
+		all.Roots, all.others = append(all.Roots, listing.Roots...), append(all.others, listing.others...)
+	}
+	return all, errors.Join(errs...)
+}
+
+func find(dir, pattern string) (Listing, error) {
+	switch folders, isOption := strings.CutPrefix(pattern, "paths="); {
+	case isOption:
+		return Listing{}, fmt.Errorf("%s is not a package pattern: write %s", pattern, folders)
+	case strings.HasSuffix(pattern, ".go") && isFile(Absolute(dir, pattern)):
+		// The go command would make up a package that nothing can import.
+		return Listing{}, fmt.Errorf("%s is a file: name its package, as in %s", pattern, asFolder(filepath.Dir(pattern)))
+	}
+	var others []string
+	if !IsKubernetes(pattern) {
+		others = FindModule(dir).usualImports()
+	}
+	var found Listing
+	listed, err := list(dir, pattern, others)
+	if err != nil {
+		return found, fmt.Errorf("listing the packages of %s: %w", pattern, err)
+	}
+	for _, pkg := range listed {
+		switch {
+		case slices.Contains(others, pkg.PkgPath):
+			found.others = append(found.others, pkg)
+		case pkg.Dir != "" && len(goFiles(pkg.Dir)) > 0:
+			found.Roots = append(found.Roots, pkg)
+		case len(pkg.Errors) > 0:
+			err = errors.New(pkg.Errors[0].Msg)
+		}
+	}
+	if found.Roots = append(found.Roots, unlisted(dir, pattern, found.Roots)...); found.Roots != nil {
+		return found, nil
+	}
+	if _, statErr := os.Stat(filepath.Join(dir, strings.TrimSuffix(pattern, "/..."))); statErr == nil && !isFolder(pattern) {
+		err = fmt.Errorf("it is read as an import path; for the folder, write %s", asFolder(pattern))
+	}
+	return found, fmt.Errorf("pattern %s matches no package: %w", pattern, cmp.Or(err, fmt.Errorf("looked from %s", dir)))
+}
+
+func asFolder(name string) string {
+	if isFolder(name) {
+		return name
+	}
+	return "./" + name
+}
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir()
+}
+
+// list finds what a pattern matches, and some other packages unless one of them spoils the call.
+func list(dir, pattern string, others []string) ([]*packages.Package, error) {
+	listed, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedFiles}, append([]string{pattern}, others...)...)
+	if err != nil && len(others) > 0 {
+		return list(dir, pattern, nil)
+	}
+	return listed, err
+}
+
+// TreeOf returns the import path that a pattern such as ./api/... covers with all below it.
+func TreeOf(dir, pattern string) (string, bool) {
+	tree, isTree := strings.CutSuffix(filepath.ToSlash(pattern), "/...")
+	if isFolder(tree) {
+		tree = ImportPath(Absolute(dir, tree))
+	}
+	return tree, isTree
+}
+
+func isFolder(pattern string) bool { return build.IsLocalImport(pattern) || filepath.IsAbs(pattern) }
+
+// Absolute resolves a file name that starts at dir.
+func Absolute(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}
+
+// unlisted returns the packages of a tree that the go command passes over without a word, because
+// build constraints exclude all their files.
+func unlisted(dir, pattern string, listed []*packages.Package) []*packages.Package {
+	tree, isTree := strings.CutSuffix(filepath.ToSlash(pattern), "/...")
+	top, known := "", map[string]bool{}
+	for _, pkg := range listed {
+		known[pkg.Dir] = true
+		if below, ok := strings.CutPrefix(pkg.PkgPath, tree); ok && strings.HasSuffix(pkg.Dir, filepath.FromSlash(below)) {
+			top = pkg.Dir[:len(pkg.Dir)-len(below)]
+		}
+	}
+	if isFolder(tree) {
+		top = Absolute(dir, tree)
+	}
+	module := FindModule(top)
+	if !isTree || top == "" || module.Root == "" {
+		return nil
+	}
+	ignores := module.ignores()
+	var found []*packages.Package
+	_ = fs.WalkDir(os.DirFS(top), ".", func(name string, entry fs.DirEntry, err error) error {
+		path := filepath.Join(top, name)
+		switch folder := filepath.Dir(path); {
+		case err != nil: // the go command has reported it
+		case !entry.IsDir():
+			if isGoFile(entry) && !known[folder] {
+				known[folder], found = true, append(found, &packages.Package{PkgPath: ImportPath(folder), Dir: folder})
+			}
+		case name != "." && ignores(path):
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return found
+}
+
+func isGoFile(entry fs.DirEntry) bool {
+	return !entry.IsDir() && strings.HasSuffix(entry.Name(), ".go") && !isHidden(entry.Name())
+}
+
+func isHidden(name string) bool { return name[0] == '.' || name[0] == '_' }
