@@ -24,9 +24,12 @@ const (
 func Controller(c *model.Controller, header string) ([]byte, error) {
 	f := newFile(c)
 	hooks := f.hooks()
-	surface := f.surface(hooks)
+	var surface strings.Builder
+	if err := f.surface(hooks).write(&surface); err != nil {
+		return nil, fmt.Errorf("printing controller %s: %w", c.Name, err)
+	}
 	body := slices.Concat(
-		f.rbac(), f.api(hooks), f.context(), []jen.Code{jen.Comment(surfaceMark).Line(), f.relationNames()},
+		f.rbac(), f.api(hooks), f.context(), []jen.Code{f.splice(surface.String()).Line(), f.relationNames()},
 		f.declaration(hooks), f.helpers, f.assumptions(),
 	)
 	out := jen.NewFile(c.Name)
@@ -45,14 +48,15 @@ func Controller(c *model.Controller, header string) ([]byte, error) {
 	if err := out.Render(&source); err != nil {
 		return nil, fmt.Errorf("printing controller %s: %w", c.Name, err)
 	}
-	// The last such line is ours, whatever the header holds.
-	mark := bytes.LastIndex(source.Bytes(), []byte("\n"+surfaceMark+"\n")) + 1
-	after := bytes.Clone(source.Bytes()[mark+len(surfaceMark)+1:])
-	source.Truncate(mark)
-	if err := surface.write(&source); err != nil {
-		return nil, fmt.Errorf("printing controller %s: %w", c.Name, err)
+	// The last marks are ours, whatever the header holds.
+	text := source.Bytes()
+	end := len(text)
+	for _, part := range slices.Backward(f.spliced) {
+		mark := bytes.LastIndex(text[:end], []byte(spliceMark+"\n"))
+		end = bytes.LastIndexByte(text[:mark], '\n') + 1
+		text = slices.Replace(text, end, mark+len(spliceMark)+1, []byte(part)...)
 	}
-	return append(source.Bytes(), after...), nil
+	return text, nil
 }
 
 // rbac stands apart from any declaration, where controller-gen reads it as the package's.

@@ -1,8 +1,6 @@
 package templates
 
 import (
-	"time"
-
 	"github.com/dave/jennifer/jen"
 
 	"github.com/kindred-gen/kindred/generator/model"
@@ -39,17 +37,15 @@ func (f *file) declaration(hooks hookSet) []jen.Code {
 	setIf(&fields, "Workers", f.Workers)
 	setIf(&fields, "Finalizer", f.Finalizer)
 	if f.On != nil {
-		fields.set("On", f.changed("Primary", f.Primary.Type, f.On, f.Marker))
+		fields.set("On", jen.Id(f.changed("Primary", f.Primary.Type, f.On, f.Marker)))
 	}
 	if f.Status != nil {
 		f.status(&fields)
 	}
-	var relations []jen.Code
-	for _, r := range f.Relations {
-		relations = append(relations, f.relation(r))
-	}
-	if relations != nil {
-		fields.set("Relations", jen.Index().Add(kindred("Relation")).Types(f.primary()).Values(relations...))
+	if f.Relations != nil {
+		// With no element on the mark's line, gofmt would align the list as one that fits a line.
+		list := jen.Values(jen.Block(jen.Id("_,").Add(f.splice(f.relations()))))
+		fields.set("Relations", jen.Index().Add(kindred("Relation")).Types(f.primary()).Add(list))
 	}
 	var parameters []jen.Code
 	if hooks.keys != nil {
@@ -84,86 +80,6 @@ func (f *file) status(fields *literal) {
 		generation = f.typ(t).Call(generation)
 	}
 	fields.set("SetObservedGeneration", jen.Func().Params(obj, jen.Id("generation").Int64()).Block(append(body, at.get().Op("=").Add(generation))...))
-}
-
-var shapes = map[model.Shape]string{
-	model.Owns: "Owns", model.Refers: "Refers", model.Selects: "Selects",
-	model.Backref: "Backref", model.Watches: "Watches", model.External: "External",
-}
-
-func (f *file) relation(r *model.Relation) jen.Code {
-	shape := shapes[r.Shape]
-	if r.All {
-		shape = "WatchesAll"
-	}
-	var fields literal
-	fields.set("Name", jen.Id("Relation"+r.Name))
-	fields.set("Shape", kindred(shape))
-	setIf(&fields, "MetadataOnly", r.MetadataOnly)
-	setIf(&fields, "Optional", r.Optional)
-	setIf(&fields, "AnyOwner", r.AnyOwner)
-	setIf(&fields, "CrossNamespace", r.CrossNamespace)
-	setIf(&fields, "Namespace", r.Namespace)
-	setIf(&fields, "NamesNamespace", r.NamesNamespace)
-	setIf(&fields, "Workers", r.Workers)
-	if r.Debounce != nil {
-		fields.set("Debounce", jen.New(f.duration(*r.Debounce)))
-	}
-	switch {
-	case r.Computed:
-		fields.set("Keys", jen.Id("keys").Dot("Keys"+r.Name))
-	case r.Shape == model.Refers:
-		fields.set("Refs", f.refs(r.Name, f.Primary.Type, r.Extractor, r))
-	case r.Shape == model.Selects:
-		fields.set("Selectors", f.selectors(r))
-	case r.Shape == model.External:
-		fields.set("Run", jen.Id("hooks").Dot("Run"+r.Name))
-	}
-	var kinds []jen.Code
-	for _, kind := range r.Kinds {
-		kinds = append(kinds, f.watch(r, kind))
-	}
-	if kinds != nil {
-		fields.set("Kinds", jen.Index().Add(kindred("Secondary")).Types(f.primary()).Add(lines(kinds...)))
-	}
-	return lines(fields...)
-}
-
-func (f *file) watch(r *model.Relation, kind *model.Secondary) jen.Code {
-	suffix := r.Suffix(kind)
-	var fields literal
-	fields.set("Kind", f.kindVar(kind.Kind))
-	if kind.On != nil {
-		fields.set("On", f.changed(suffix, kind.Watched, kind.On, r.Markers[0]))
-	}
-	if kind.Backrefs != nil {
-		fields.set("Backrefs", f.refs(suffix, kind.Watched, kind.Backrefs, r))
-	}
-	hook := func(name string, wanted bool) {
-		if wanted {
-			fields.set(name, jen.Id("hooks").Dot(name+suffix))
-		}
-	}
-	hook("Map", r.Shape == model.Watches && !r.All)
-	hook("Filter", r.Filter)
-	hook("Handle", r.Handler)
-	watch := kindred("Watch").Types(f.primary(), f.pointer(kind.Watched))
-	if len(fields) == 1 {
-		return watch.Values(fields...)
-	}
-	return watch.Add(lines(fields...))
-}
-
-func (f *file) duration(d time.Duration) jen.Code {
-	for _, unit := range []struct {
-		name string
-		size time.Duration
-	}{{"Minute", time.Minute}, {"Second", time.Second}, {"Millisecond", time.Millisecond}} {
-		if d != 0 && d%unit.size == 0 {
-			return jen.Lit(int(d / unit.size)).Op("*").Add(f.qual("time", unit.name))
-		}
-	}
-	return f.qual("time", "Duration").Call(jen.Lit(int(d)))
 }
 
 // staleHint names the parameter of the assumptions, and so appears in the compiler's message.

@@ -71,7 +71,7 @@ func (c *collector) source(source model.Source, fallback literal, visit visitor)
 }
 
 // declare adds the function to the file, and returns its name.
-func (c *collector) declare(name string, holder *model.Type, sentences ...string) jen.Code {
+func (c *collector) declare(name string, holder *model.Type, sentences ...string) string {
 	name = c.globalName(name)
 	body := c.body
 	if !c.direct {
@@ -79,7 +79,7 @@ func (c *collector) declare(name string, holder *model.Type, sentences ...string
 	}
 	c.helpers = append(c.helpers, doc(append([]string{name}, sentences...)...).
 		Func().Id(name).Params(jen.Id("obj").Add(c.pointer(holder))).Index().Add(c.item).Block(body...))
-	return jen.Id(name)
+	return name
 }
 
 func (l *literal) setAny(key string, value jen.Code) {
@@ -106,7 +106,7 @@ func where(r *model.Relation) string {
 	return "at " + strings.Join(r.Paths, " and ") + "."
 }
 
-func (f *file) refs(name string, holder *model.Type, extractor *model.Extractor, r *model.Relation) jen.Code {
+func (f *file) refs(name string, holder *model.Type, extractor *model.Extractor, r *model.Relation) string {
 	c := f.collector("refs", kindred("Ref"), extractor.Sources)
 	defaultName := f.text(root("obj"), extractor.Default, "defaultName", &c.body)
 	defaultNamespace := f.text(root("obj"), extractor.Namespace, "defaultNamespace", &c.body)
@@ -151,7 +151,7 @@ func (f *file) refs(name string, holder *model.Type, extractor *model.Extractor,
 	return c.declare(unexported(name)+"Refs", holder, "returns the references", where(r))
 }
 
-func (f *file) selectors(r *model.Relation) jen.Code {
+func (f *file) selectors(r *model.Relation) string {
 	extractor := r.Extractor
 	c := f.collector("selectors", kindred("Selector"), extractor.Sources)
 	var narrowing, labels literal
@@ -190,7 +190,7 @@ func (f *file) selectors(r *model.Relation) jen.Code {
 }
 
 // changed writes the function behind on=, and returns its name.
-func (f *file) changed(name string, object *model.Type, on *model.On, marker model.Marker) jen.Code {
+func (f *file) changed(name string, object *model.Type, on *model.On, marker model.Marker) string {
 	before, after := jen.Id("before"), jen.Id("after")
 	var tests []jen.Code
 	if on.Generation {
@@ -215,7 +215,7 @@ func (f *file) changed(name string, object *model.Type, on *model.On, marker mod
 	name = f.globalName(unexported(name) + "Changed")
 	f.helpers = append(f.helpers, doc(name, "reports whether an update counts.", origin(marker)).
 		Func().Id(name).Params(parameters.Add(f.pointer(object))).Bool().Block(jen.Return(join(tests, jen.Op("||").Line()))))
-	return jen.Id(name)
+	return name
 }
 
 func (f *file) differs(name string, object *model.Type, field model.Compared) jen.Code {
@@ -245,5 +245,5 @@ func (f *file) differs(name string, object *model.Type, field model.Compared) je
 		}
 	}
 	values := c.declare(unexported(name)+last+"Values", object, "returns the values at", field.Path+".")
-	return kindred("Differs").Call(jen.Add(values).Call(jen.Id("before")), jen.Add(values).Call(jen.Id("after")))
+	return kindred("Differs").Call(jen.Id(values).Call(jen.Id("before")), jen.Id(values).Call(jen.Id("after")))
 }

@@ -48,6 +48,8 @@ type file struct {
 	kindVars                 map[kindKey]string
 	// helpers holds the functions that the declaration names.
 	helpers []jen.Code
+	// spliced holds the formatted text that takes the place of each spliceMark.
+	spliced []string
 }
 
 type kindKey struct{ gvk, pkg string }
@@ -212,6 +214,18 @@ func (f *file) typ(t *model.Type) *jen.Statement {
 func (f *file) pointer(t *model.Type) *jen.Statement { return jen.Op("*").Add(f.typ(t)) }
 
 func (f *file) primary() *jen.Statement { return f.pointer(f.Primary.Type) }
+
+// object spells the pointer to a kind's type, which has a name and no type arguments.
+func (f *file) object(t *model.Type) string { return "*" + f.use(t.Package) + "." + t.Name }
+
+// spliceMark is the comment that holds the place of formatted text while the rest is formatted.
+const spliceMark = "// formatted text goes here"
+
+// splice marks a line to be replaced with formatted text. Calls come in the order of the file.
+func (f *file) splice(text string) *jen.Statement {
+	f.spliced = append(f.spliced, text)
+	return jen.Comment(spliceMark)
+}
 
 // blank is an empty line among the items of a block.
 var blank = []jen.Code{jen.Empty()}

@@ -16,9 +16,6 @@ var surfaceText string
 
 var surfaceTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(surfaceText)) })
 
-// surfaceMark is the line that holds the surface's place while the rest is formatted.
-const surfaceMark = "// surface"
-
 type surface struct {
 	Name, Object         string
 	Finalizes, HasKeys   bool
@@ -46,7 +43,7 @@ func (f *file) surface(hooks hookSet) surface {
 		live, test = append(live, "r"), append(test, "noHooks{}")
 	}
 	s := surface{
-		Name: f.Name, Object: "*" + f.use(f.Primary.Type.Package) + "." + f.Primary.Type.Name,
+		Name: f.Name, Object: f.object(f.Primary.Type),
 		Finalizes: f.Finalizer != "", HasKeys: hooks.keys != nil,
 		LiveHooks: strings.Join(live, ", "), TestHooks: strings.Join(test, ", "),
 	}
