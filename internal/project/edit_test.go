@@ -7,6 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/kindred-gen/kindred/generator"
+	"github.com/kindred-gen/kindred/generator/model"
+	"github.com/kindred-gen/kindred/templates/scaffold"
 )
 
 // Whole projects are in test/install. These tests cover layouts that kubebuilder does not write.
@@ -109,5 +113,65 @@ func TestWriteKeepsLinksAndModes(t *testing.T) {
 	}
 	if info, err := os.Lstat(target); err != nil || info.Size() != 3 || info.Mode() != 0o600 {
 		t.Errorf("got %v, %v", info, err)
+	}
+}
+
+func TestScaffoldLeavesWhatCannotCompile(t *testing.T) {
+	const generated = "internal/generated/audit"
+	for name, c := range map[string]struct{ declaration, imported, want string }{
+		"beside its types": {"type Audit struct{}", "example.com/m/a", "needs a reconciler outside this package"},
+		"interface":        {"type Audit interface{}", model.CoreV1, "Audit is not a plain struct"},
+		"generic":          {"type Audit[T any] struct{}", model.CoreV1, "Audit is not a plain struct"},
+		"alias":            {"type Audit = struct{}", model.CoreV1, "Audit is not a plain struct"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			before := "package a\n\n" + c.declaration + "\n"
+			after, todo := run(t, func(p *project) error {
+				return p.scaffold(scaffold.Reconciler{Generated: "example.com/m/" + generated, Receiver: "r", Controller: &model.Controller{
+					Name: "audit", Package: "example.com/m/a", Marker: model.Marker{Target: "Audit"},
+					Primary: &model.Kind{Name: "Pod", Type: &model.Type{Package: c.imported, Name: "Pod"}},
+				}})
+			}, map[string]string{"a/a.go": before, generated + "/" + generator.OutputFile: "package audit\n\nimport v1 \"" + c.imported + "\"\n"})
+			if after["a/a.go"] != before || !strings.Contains(todo, c.want) {
+				t.Errorf("got:\n%s\nto do: %s", after["a/a.go"], todo)
+			}
+		})
+	}
+}
+
+func TestTidyAddsKubernetesForAMarkerAlone(t *testing.T) {
+	t.Setenv("GOPROXY", "off")
+	after, _ := run(t, func(p *project) (err error) {
+		p.ctx = t.Context()
+		if p.before, err = readGoMod(p.root); err != nil {
+			return err
+		}
+		return p.completeModule()
+	}, map[string]string{
+		"go.mod":  "module example.com/m\ngo 1.26\nrequire " + kindredModule + " v0.0.0\nreplace " + kindredModule + " => ./_kindred\nreplace k8s.io/api => ./_api\n",
+		"main.go": "package main\n\n// +kindred:controller:for=Pod\ntype reconciler struct{}\n",
+
+		"_kindred/go.mod":             "module " + kindredModule + "\ngo 1.26\nrequire k8s.io/api v0.0.0\n",
+		"_kindred/runtime/runtime.go": "package runtime\n\nimport _ \"" + model.CoreV1 + "\"\n",
+		"_api/go.mod":                 "module k8s.io/api\ngo 1.26\n",
+		"_api/core/v1/types.go":       "package v1\n",
+	})
+	if !strings.Contains(after["go.mod"], "k8s.io/api v0.0.0") {
+		t.Errorf("go.mod lacks k8s.io/api:\n%s", after["go.mod"])
+	}
+}
+
+func TestScaffoldForAnUnexportedReconcilerInMain(t *testing.T) {
+	var test textFile
+	_, todo := run(t, func(p *project) error {
+		err := p.scaffold(scaffold.Reconciler{Generated: "example.com/m/internal/generated/pod", Receiver: "r", Controller: &model.Controller{
+			Name: "pod", Package: "example.com/m", Marker: model.Marker{Target: "reconciler"},
+			Primary: &model.Kind{Name: "Pod", Type: &model.Type{Package: model.CoreV1, Name: "Pod"}},
+		}})
+		test, _ = p.readText("main_test.go")
+		return err
+	}, map[string]string{"main.go": "package main\n\ntype reconciler struct{}\n"})
+	if !strings.Contains(test.text, "func TestReconciler(") || !strings.Contains(todo, "(&reconciler{}).SetupWithManager") {
+		t.Errorf("got:\n%s\nto do: %s", test.text, todo)
 	}
 }

@@ -2,7 +2,9 @@ package project
 
 import (
 	"cmp"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kindred-gen/kindred/generator"
@@ -59,7 +61,9 @@ func (p *project) scaffold(r scaffold.Reconciler) (err error) {
 	}
 	if !found {
 		if f := p.file(func(f *goFile) bool { return f.builds(f.syntax, entry.Path, entry.Kind) }); f != nil {
-			p.leaveAdoption(f.name, "A controller for "+entry.Kind, r)
+			if !p.wouldCycle(f, r) {
+				p.leaveAdoption(f.name, "A controller for "+entry.Kind, r)
+			}
 			return nil
 		}
 		if t, err = p.newReconciler(entry, name); err != nil {
@@ -67,6 +71,9 @@ func (p *project) scaffold(r scaffold.Reconciler) (err error) {
 		}
 	}
 
+	if p.wouldCycle(t.goFile, r) {
+		return nil
+	}
 	methods := t.methods()
 	r.Type, r.Has = t.typeName, map[string]bool{}
 	for name, m := range methods {
@@ -87,18 +94,32 @@ func (p *project) scaffold(r scaffold.Reconciler) (err error) {
 		return nil
 	}
 
+	if !t.isPlainStruct() {
+		p.leave("%s: %s is not a plain struct, so it got no methods. Give a type the methods of\n%s.Reconciler, and pass it to Setup.", t.name, t.typeName, r.Generated)
+		return nil
+	}
 	if err := t.addMethods(r, s, isStub); err != nil {
 		return err
 	}
 	if p.file(func(f *goFile) bool {
 		return f.dir() != t.dir() && f.imported(t.importPath()) != "" && f.mentions(t.typeName)
 	}) == nil {
-		p.leave("Start the controller from main: (&%s.%s{}).SetupWithManager(mgr)", t.syntax.Name.Name, t.typeName)
+		p.leave("Start the controller from main: (&%s{}).SetupWithManager(mgr)", strings.TrimPrefix(t.syntax.Name.Name+"."+t.typeName, "main."))
 	}
 	if stubTest == nil && p.exists(testName) {
 		return nil
 	}
 	return t.addTest(r, testName, stubTest, onPrimary)
+}
+
+// wouldCycle reports, also to the user, that f is in a package which the generated one imports.
+func (p *project) wouldCycle(f *goFile, r scaffold.Reconciler) bool {
+	generated, _ := p.readText(path.Join(strings.TrimPrefix(r.Generated, p.module+"/"), generator.OutputFile))
+	cycles := strings.Contains(generated.text, " "+strconv.Quote(f.importPath())+"\n")
+	if cycles {
+		p.leave("%s: the controller %s needs a reconciler outside this package, whose types its generated code\nimports. Move the reconciler, with any marker on it, and run kindred init again.", f.name, r.Name)
+	}
+	return cycles
 }
 
 func (p *project) leaveAdoption(place, what string, r scaffold.Reconciler) {
@@ -141,7 +162,7 @@ func (t typeRef) addTest(r scaffold.Reconciler, name string, f *goFile, ownCRD b
 			suite.mentions("RunSpecs") && suite.imported(r.Primary.Type.Package) != ""
 	}) {
 		part = scaffold.SuiteTest
-	} else if slices.ContainsFunc(t.siblings(), func(other *goFile) bool { return other.declares("Test" + t.typeName) }) {
+	} else if slices.ContainsFunc(t.siblings(), func(other *goFile) bool { return other.declares(r.TestName()) }) {
 		return nil
 	}
 	test, err := r.Print(part, f)

@@ -185,6 +185,14 @@ func (t typeRef) tag(marker string) *ast.Comment {
 
 func (t typeRef) marked() bool { return t.tag(markers.Prefix+markers.Controller) != nil }
 
+// isPlainStruct reports whether the type can take methods, and be written as &T{}.
+func (t typeRef) isPlainStruct() bool {
+	node, _ := t.declaration()
+	spec := nodes[*ast.TypeSpec](node)[0]
+	_, isStruct := spec.Type.(*ast.StructType)
+	return isStruct && spec.TypeParams == nil && !spec.Assign.IsValid()
+}
+
 // method is a method and the file that it is in.
 type method struct {
 	*ast.FuncDecl

@@ -3,6 +3,7 @@ package project
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,11 +12,17 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/kindred-gen/kindred/generator"
+	"github.com/kindred-gen/kindred/generator/model"
+	"github.com/kindred-gen/kindred/markers"
 )
 
 // completeModule adds to go.mod what new code imports, where the go command will not work without it.
 func (p *project) completeModule() error {
-	if _, err := p.goCommand("list", "-e", "-deps", "./..."); err == nil {
+	list := []string{"list", "-e", "-deps", "./..."}
+	if p.hasController() {
+		list = append(list, model.CoreV1)
+	}
+	if _, err := p.goCommand(list...); err == nil {
 		return nil
 	}
 	if err := p.tidy(); err != nil {
@@ -23,6 +30,10 @@ func (p *project) completeModule() error {
 	}
 	p.report("go.mod", "added what the code imports")
 	return nil
+}
+
+func (p *project) hasController() bool {
+	return p.file(func(f *goFile) bool { return strings.Contains(f.text, markers.Prefix+markers.Controller) }) != nil
 }
 
 // tidy brings go.mod, go.sum and any vendor folder up to date. The project may import packages
@@ -35,14 +46,18 @@ func (p *project) tidy() error {
 	}
 	defer os.RemoveAll(dir)
 	placeholder, overlay := filepath.Join(dir, "placeholder.go"), filepath.Join(dir, "overlay.json")
-	replace := map[string]string{}
-	for _, missing := range p.missingPackages() {
+	source, replace := "package placeholder\n", map[string]string{}
+	if p.hasController() {
+		// The runtime brings Kubernetes' own types, which a marker may need before any code imports them.
+		source += fmt.Sprintf("import _ %q\n", kindredModule+"/runtime")
+	}
+	for _, missing := range append(p.missingPackages(), generator.DefaultOutput) {
 		if !p.exists(missing + "/" + generator.OutputFile) {
 			replace[p.path(missing+"/"+generator.OutputFile)] = placeholder
 		}
 	}
 	text, err := json.Marshal(struct{ Replace map[string]string }{replace})
-	if err := errors.Join(err, os.WriteFile(placeholder, []byte("package placeholder\n"), 0o600), os.WriteFile(overlay, text, 0o600)); err != nil {
+	if err := errors.Join(err, os.WriteFile(placeholder, []byte(source), 0o600), os.WriteFile(overlay, text, 0o600)); err != nil {
 		return err
 	}
 	if _, err = p.goCommand("mod", "tidy", "-overlay="+overlay); err == nil && p.exists("vendor/modules.txt") {

@@ -6,6 +6,8 @@ import (
 	"path"
 	"strings"
 	"text/template"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/kindred-gen/kindred/generator/model"
 )
@@ -55,6 +57,12 @@ func (r Reconciler) Computes() bool {
 		}
 	}
 	return false
+}
+
+// TestName names the unit test. go test refuses a lower-case letter after Test.
+func (r Reconciler) TestName() string {
+	first, size := utf8.DecodeRuneInString(r.Type)
+	return "Test" + string(unicode.ToUpper(first)) + r.Type[size:]
 }
 
 // Typed reports whether the primary has a Go type.

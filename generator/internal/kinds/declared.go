@@ -59,7 +59,7 @@ func (r *Resolver) Declared(decl *source.Decl) (*Kind, *markers.Error) {
 	case decl.IsGeneric():
 		return nil, fault("declare the kind as a type of its own: type Name "+decl.Name+"[...]", "the generic type %s cannot be a kind", decl.Name)
 	case !IsKind(decl):
-		return nil, fault("a kind embeds metav1.TypeMeta and metav1.ObjectMeta; on any other type, +kindred:controller needs for=", "%s is not a Kubernetes kind", decl.Name)
+		return nil, notAKind(decl)
 	case !token.IsExported(decl.Name) || pkg.Name == "main" || decl.Type().Model() == nil:
 		return nil, fault("export it from a package that others can import", "generated code cannot import %s.%s", pkg.Path, decl.Name)
 	}
@@ -89,6 +89,18 @@ func (r *Resolver) Declared(decl *source.Decl) (*Kind, *markers.Error) {
 	}
 	r.declared[decl] = kind
 	return kind, nil
+}
+
+func notAKind(decl *source.Decl) *markers.Error {
+	for _, field := range decl.Type().Underlying().Fields() {
+		if !field.Inline {
+			continue
+		}
+		if err := field.Type().Pointee().Underlying().Err; err != nil {
+			return fault("kindred reads the source of what a kind embeds; add a missing module with go get", "cannot tell whether %s is a Kubernetes kind: %v", decl.Name, err)
+		}
+	}
+	return fault("a kind embeds metav1.TypeMeta and metav1.ObjectMeta; on any other type, +kindred:controller needs for=", "%s is not a Kubernetes kind", decl.Name)
 }
 
 // Plural gives the resource that controller-gen derives from a kind.

@@ -293,7 +293,7 @@ func (at cursor) noField(segment paths.Segment) *markers.Error {
 }
 
 func (at cursor) unreadable(t *source.Type) *markers.Error {
-	return fault("kindred reads the source of the types along a path", "cannot read the type of %s: %v", at.describe(), t.Err)
+	return fault("kindred reads the source of the types along a path; add a missing module with go get", "cannot read the type of %s: %v", at.describe(), t.Err)
 }
 
 func (at cursor) describe() string {

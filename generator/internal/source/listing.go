@@ -61,7 +61,10 @@ func find(dir, pattern string) (Listing, error) {
 			err = errors.New(pkg.Errors[0].Msg)
 		}
 	}
-	if found.Roots = append(found.Roots, unlisted(dir, pattern, found.Roots)...); found.Roots != nil {
+	if err == nil {
+		found.Roots = append(found.Roots, unlisted(dir, pattern, found.Roots)...)
+	}
+	if found.Roots != nil {
 		return found, nil
 	}
 	if _, statErr := os.Stat(filepath.Join(dir, strings.TrimSuffix(pattern, "/..."))); statErr == nil && !isFolder(pattern) {
@@ -130,10 +133,10 @@ func unlisted(dir, pattern string, listed []*packages.Package) []*packages.Packa
 	}
 	ignores := module.ignores()
 	var found []*packages.Package
-	_ = fs.WalkDir(os.DirFS(top), ".", func(name string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(top), ".", func(name string, entry fs.DirEntry, _ error) error {
 		path := filepath.Join(top, name)
 		switch folder := filepath.Dir(path); {
-		case err != nil: // the go command has reported it
+		case entry == nil: // the go command reports what cannot be read
 		case !entry.IsDir():
 			if isGoFile(entry) && !known[folder] {
 				known[folder], found = true, append(found, &packages.Package{PkgPath: ImportPath(folder), Dir: folder})
