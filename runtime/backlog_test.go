@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -119,6 +120,43 @@ func TestChildThatComesAndGoesWhileTheWatchIsCutIsNoticed(t *testing.T) {
 		pass(time.Hour)
 		wantRunsAt(t, m, 0, 10*time.Second)
 	})
+}
+
+// The relist shows no change that counts, though the last run saw the object outside the relation.
+func TestObjectThatLeavesAndReturnsWhileTheWatchIsCutIsNoticed(t *testing.T) {
+	never := kindred.Watch[*App, *partial]{Kind: configMapKind, On: func(_, _ *partial) bool { return false }}
+	for name, own := range map[string]bool{"by the run's own write": true, "by another's, which the run reads": false} {
+		t.Run(name, func(t *testing.T) {
+			children := kindred.Relation[*App]{Name: "Children", Shape: kindred.Owns, MetadataOnly: true, Kinds: []kindred.Secondary[*App]{never}}
+			var left int
+			bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{children}}, func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+				all, err := kindred.ManyOf[*configMap](run, "Children", configMapKind).List()
+				if left = len(all); own && run.Causes()[0].Type == kindred.Updated {
+					all[0].OwnerReferences, left = nil, 0
+					err = run.Client().Update(run, all[0])
+				}
+				return reconcile.Result{}, err
+			}, func(t *testing.T, m *modelManager) {
+				setOwners := func(owners []metav1.OwnerReference) {
+					put(m.server, configMapKind, "a", "child", func(c *configMap) { c.OwnerReferences = owners })
+				}
+				setOwners(ownedBy("x", m.app().UID))
+				pass(time.Second)
+				if m.cutWatch("ConfigMap"); !own {
+					setOwners(nil)
+				}
+				m.editApp("x")
+				if pass(time.Second); left != 0 {
+					t.Fatal("the run did not see the child leave")
+				}
+				setOwners(ownedBy("x", m.app().UID))
+				m.relist("ConfigMap")
+				if pass(time.Second); left != 1 {
+					t.Error("no run saw the child return")
+				}
+			})
+		})
+	}
 }
 
 func TestStandbyKeepsNothingOfWhatIsGone(t *testing.T) {

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,25 +16,55 @@ const cacheGrace = 250 * time.Millisecond
 // span is the objects that a read covers: one key, or with no name a namespace, or with neither all.
 type span client.ObjectKey
 
-// eachReceipt visits the finished writes in the span. The caller holds mu.
-func (s *store) eachReceipt(in span, visit func(client.ObjectKey, receipt)) {
-	each := func(key client.ObjectKey) {
+// eachAwaited visits the finished writes in the span that the cache may lack. The caller holds mu for writing.
+func (s *store) eachAwaited(cache view, in span, visit func(client.ObjectKey, receipt)) {
+	index := s.awaitedBy(cache)
+	keys := index.get(in.Namespace)
+	if in.Name != "" {
+		keys = slices.DeleteFunc([]client.ObjectKey{client.ObjectKey(in), {Namespace: in.Namespace}}, func(key client.ObjectKey) bool {
+			return !index.has(key.Namespace, key)
+		})
+	} else if in.Namespace == "" {
+		keys = index.all()
+	}
+	for _, key := range keys {
 		for _, r := range s.ledger.rows[key] {
-			if r.filed {
+			if r.filed && (in.Name == "" || key.Name != "" || r.mayHaveNamed(in.Name)) {
 				visit(key, r)
 			}
 		}
 	}
-	if in.Name != "" {
-		each(client.ObjectKey(in))
-		each(client.ObjectKey{Namespace: in.Namespace})
-		return
-	}
-	for key := range s.ledger.rows {
-		if in.Namespace == "" || key.Namespace == in.Namespace {
-			each(key)
+}
+
+func (s *store) awaitedBy(cache view) *postings[string, client.ObjectKey] {
+	index := s.awaited[cache]
+	if index == nil {
+		index = &postings[string, client.ObjectKey]{}
+		for key := range s.ledger.rows {
+			index.add(key.Namespace, key)
 		}
+		if s.awaited == nil {
+			s.awaited = map[view]*postings[string, client.ObjectKey]{}
+		}
+		s.awaited[cache] = index
 	}
+	return index
+}
+
+// maxNamePrefix is how much of a generateName the API server keeps.
+const maxNamePrefix = 58
+
+func (w *write) mayHaveNamed(name string) bool {
+	return strings.HasPrefix(name, w.generateName[:min(len(w.generateName), maxNamePrefix)])
+}
+
+// mayHaveCreated reports whether the object may come from a create whose response was lost.
+func (s *store) mayHaveCreated(obj client.Object) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.ContainsFunc(s.ledger.rows[client.ObjectKey{Namespace: obj.GetNamespace()}], func(r receipt) bool {
+		return r.generateName == obj.GetGenerateName()
+	})
 }
 
 // catchUp waits briefly for the earlier writes in the span to come back, and returns the keys of
@@ -49,7 +80,7 @@ func (s *store) catchUp(ctx context.Context, in span, relevant func(r receipt, c
 		var behind []client.ObjectKey
 		var deadline time.Time
 		s.mu.Lock()
-		s.eachReceipt(in, func(key client.ObjectKey, r receipt) {
+		s.eachAwaited(view{}, in, func(key client.ObjectKey, r receipt) {
 			out := r.outcome.Load()
 			if out.at.After(start) || relevant != nil && !relevant(r, s.getLocked(key)) {
 				return
@@ -80,48 +111,40 @@ func (s *store) catchUp(ctx context.Context, in span, relevant func(r receipt, c
 
 // confirm is catchUp for a kind that is not watched. No event says when a write has arrived, so it
 // looks each one up in the cache that the read is about to use, and returns those that it lacks.
-func (s *store) confirm(in span, cache view, lookUp func(client.ObjectKey) (client.Object, error)) (behind []client.ObjectKey) {
+func (s *store) confirm(in span, cache view, lookUp func(client.ObjectKey) (client.Object, error), gone func(client.ObjectKey) bool) (behind []client.ObjectKey) {
 	latest := map[client.ObjectKey]receipt{}
-	s.mu.RLock()
-	s.eachReceipt(in, func(key client.ObjectKey, r receipt) {
-		if latest[key] = r; r.confirmed == cache {
-			delete(latest, key)
-		}
-	})
-	s.mu.RUnlock()
+	s.mu.Lock()
+	s.eachAwaited(cache, in, func(key client.ObjectKey, r receipt) { latest[key] = r })
+	s.mu.Unlock()
 
 	for key, r := range latest {
-		out := r.outcome.Load()
-		if out.unknown || !out.shownBy(lookUp(key)) {
+		out, shown := r.outcome.Load(), false
+		if !out.unknown {
+			cached, err := lookUp(key)
+			// Absence shows a deletion only once the cache has had time to show the creation. Where the
+			// deletion is somebody else's, only the server knows, and it is asked once.
+			absent := apierrors.IsNotFound(err) && time.Since(out.at) >= cacheGrace
+			if absent && !out.deleted && !r.asked {
+				r.asked, r.vanished = true, gone(key)
+			}
+			shown = err == nil && out.reachedBy(cached, false) || absent && (out.deleted || r.vanished)
+			s.noteLookUp(cache, key, r, shown)
+		}
+		if !shown {
 			behind = append(behind, key)
-			continue
 		}
-		s.mu.Lock()
-		if i := slices.IndexFunc(s.ledger.rows[key], func(other receipt) bool { return other.write == r.write }); i >= 0 {
-			s.ledger.rows[key][i].confirmed = cache
-		}
-		s.mu.Unlock()
 	}
 	return behind
 }
 
-func (o *outcome) shownBy(cached client.Object, err error) bool {
-	if err == nil {
-		return o.reachedBy(cached, false)
-	}
-	// Absence shows a deletion only once the cache has had time to show the creation.
-	return apierrors.IsNotFound(err) && o.deleted && time.Since(o.at) >= cacheGrace
-}
-
-// generateNames returns the prefixes of the creates under a key whose responses were lost.
-func (s *store) generateNames(key client.ObjectKey) []string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	var prefixes []string
-	for _, r := range s.ledger.rows[key] {
-		if key.Name == "" && r.generateName != "" {
-			prefixes = append(prefixes, r.generateName)
+// noteLookUp does nothing where the object has been written again in the meantime.
+func (s *store) noteLookUp(cache view, key client.ObjectKey, r receipt, shown bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	receipts := s.ledger.rows[key]
+	if last := len(receipts) - 1; last >= 0 && receipts[last].write == r.write {
+		if receipts[last] = r; shown {
+			s.awaited[cache].remove(key.Namespace, key)
 		}
 	}
-	return prefixes
 }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// runClient is the manager's client for one run. Its lists are in list.go, its writes in writer.go.
+// runClient is the manager's client for one run. Its lists are in list.go, its writes in writer.go and request.go.
 type runClient struct {
 	client.Client
 	run *Run
@@ -58,7 +59,8 @@ func (c *runClient) lag(ctx context.Context, cache view, in span) (behind []clie
 	if watches := e.byKind[cache.gvk.GroupKind()]; len(watches) > 0 {
 		w := watches[0]
 		if len(watches) > 1 || w.view != cache || w.cache != e.cache || !w.mirrored || w.state.Load() != synced {
-			return nil, false
+			// The manager's client refuses such a namespace before it starts any informer, or is set to read it live.
+			return nil, e.leavesOut(ctx, watches, in.Namespace)
 		}
 		return w.catchUp(ctx, span(w.normalize(client.ObjectKey(in))), nil), true
 	}
@@ -69,9 +71,17 @@ func (c *runClient) lag(ctx context.Context, cache view, in span) (behind []clie
 				return nil, err
 			}
 			return obj, c.Client.Get(ctx, key, obj)
+		}, func(key client.ObjectKey) bool {
+			return apierrors.IsNotFound(e.live.Get(ctx, key, newMetadata(cache.gvk)))
 		})
 	}
 	return behind, true
+}
+
+// leavesOut reports whether the manager's cache, and any other that watches the kind, leaves a namespace out.
+func (e *engine) leavesOut(ctx context.Context, watches []*watch, namespace string) bool {
+	return slices.ContainsFunc(watches, func(w *watch) bool { return w.cache == e.cache }) &&
+		!slices.ContainsFunc(watches, func(w *watch) bool { return w.covers(ctx, namespace) == nil })
 }
 
 // finalIfUncovered stops retries for a namespace that the cache was told not to watch. Upstream

@@ -12,6 +12,9 @@ func Footprint(ctx context.Context) func() int {
 		for _, w := range e.watches {
 			w.mu.RLock()
 			rows += len(w.objects.rows) + len(w.ledger.rows) + len(w.sightings.rows)
+			for _, keys := range w.awaited {
+				rows += keys.size
+			}
 			if w.labels != nil {
 				rows += len(w.labels.byLabel.rows) + len(w.labels.byNamespace.sets.rows)
 			}

@@ -44,8 +44,8 @@ type outcome struct {
 	unknown bool
 }
 
-// receipt is a write in one store's ledger. One under a key with no name may concern any object in
-// that namespace.
+// receipt is a write in one store's ledger. One under a key with no name is a create whose generated
+// name is not known.
 type receipt struct {
 	*write
 	// written is the object in the response, or else in the request, where a handle may need it.
@@ -54,8 +54,8 @@ type receipt struct {
 	filed bool
 	// disowned writes count as anybody else's.
 	disowned bool
-	// confirmed names the cache that a read has found the write in, for kinds that are not watched.
-	confirmed view
+	// asked is set once the server has been asked about the object, and vanished where it was gone.
+	asked, vanished bool
 }
 
 // step is one informer event, with the writes that may have caused it.
@@ -132,6 +132,9 @@ func (s *store) keep(key client.ObjectKey, pass func(receipt) bool, added ...rec
 	}
 	if kept = append(kept, added...); len(kept) == 0 {
 		s.ledger.remove(key)
+		for _, keys := range s.awaited {
+			keys.remove(key.Namespace, key)
+		}
 	} else {
 		s.ledger.set(key, kept)
 	}
@@ -156,19 +159,26 @@ func (s *store) finish(began, key client.ObjectKey, done receipt) {
 		return
 	}
 
-	// A response supersedes earlier doubt. Dropping the oldest writes only costs a run.
+	// Dropping the oldest writes only costs a run. Doubt stays until there is a response, or the same
+	// doubt again.
 	excess := len(s.ledger.rows[key]) - maxRemembered
 	current := func(r receipt) bool {
 		excess--
-		return !r.filed || excess < 0 && !r.outcome.Load().unknown
+		if r.filed && r.outcome.Load().unknown {
+			return out.unknown && (r.by != done.by || r.generateName != done.generateName)
+		}
+		return !r.filed || excess < 0
 	}
 	obj := s.getLocked(key)
 	stillToCome := len(s.sightings.rows[key]) > 0 || slices.ContainsFunc(s.ledger.rows[key], func(r receipt) bool { return r.filed })
 	alreadyGone := s.mirrored && obj == nil && out.deleted && !stillToCome
 	if alreadyGone || obj != nil && out.reachedBy(obj, false) {
 		s.keep(key, current)
-	} else {
-		s.keep(key, current, done)
+		return
+	}
+	s.keep(key, current, done)
+	for _, keys := range s.awaited {
+		keys.add(key.Namespace, key)
 	}
 }
 

@@ -47,7 +47,7 @@ func (l *lifecycle[P]) serve(run *Run) (report, error) {
 	stored := latest
 	run.object = func() (client.Object, error) { return stored, nil }
 	if l.Status != nil {
-		run.draft = &draft{status: l.Status, obj: obj, base: latest, generation: latest.GetGeneration()}
+		run.draft = &draft{run: run, status: l.Status, obj: obj, base: latest, generation: latest.GetGeneration()}
 		run.object = run.draft.latest
 	}
 	out := run.call(func() (reconcile.Result, error) { return user(run, obj) })
@@ -58,7 +58,7 @@ func (l *lifecycle[P]) serve(run *Run) (report, error) {
 		if out.finished && l.SetObservedGeneration != nil {
 			l.SetObservedGeneration(obj, run.draft.generation)
 		}
-		latest, err = run.draft.save(run)
+		latest, err = run.draft.save()
 		if releasing && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) {
 			log.FromContext(run).Error(err, "Removing the finalizer although the status is refused")
 			latest, err = stored, nil

@@ -101,12 +101,9 @@ func (l listing) fromServer(ctx context.Context, list client.ObjectList) error {
 // refresh brings a list from the cache up to the writes that it lacks. Of the server's answer it takes
 // only what the cache had or the controller wrote: the rest may lie outside the cache's filter.
 func (l listing) refresh(ctx context.Context, list client.ObjectList, behind []client.ObjectKey) error {
-	namespaces, inScope, prefixes := sets.New[string](), sets.New(behind...), sets.New[string]()
+	namespaces, inScope, stores := sets.New[string](), sets.New(behind...), l.run.engine.storesOf(l.cache.gvk, false)
 	for _, key := range behind {
 		namespaces.Insert(key.Namespace)
-		for _, s := range l.run.engine.storesOf(l.cache.gvk, false) {
-			prefixes.Insert(s.generateNames(key)...)
-		}
 	}
 	fresh, err := l.live(ctx, sets.List(namespaces))
 	if err != nil {
@@ -117,7 +114,7 @@ func (l listing) refresh(ctx context.Context, list client.ObjectList, behind []c
 		return namespaces.Has(obj.GetNamespace())
 	})
 	for _, obj := range fresh {
-		if inScope.Has(client.ObjectKeyFromObject(obj)) || prefixes.Has(obj.GetGenerateName()) {
+		if inScope.Has(client.ObjectKeyFromObject(obj)) || slices.ContainsFunc(stores, func(s *store) bool { return s.mayHaveCreated(obj) }) {
 			items = append(items, obj)
 		}
 	}
@@ -195,8 +192,10 @@ func (w *watch) namespacesIn(ctx context.Context, namespace string) ([]string, e
 		}
 	}
 	w.mu.RLock()
-	defer w.mu.RUnlock()
 	w.each("", func(place *slot) { namespaces.Insert(place.obj.GetNamespace()) })
-	w.eachReceipt(span{}, func(key client.ObjectKey, _ receipt) { namespaces.Insert(key.Namespace) })
-	return sets.List(namespaces), nil
+	for written := range w.ledger.rows {
+		namespaces.Insert(written.Namespace)
+	}
+	w.mu.RUnlock()
+	return slices.DeleteFunc(sets.List(namespaces), func(namespace string) bool { return w.covers(ctx, namespace) != nil }), nil
 }

@@ -154,6 +154,9 @@ type server struct {
 	liveReads atomic.Int64
 	// unserved makes lists fail as for a kind that is not installed.
 	unserved atomic.Bool
+	// toLose is how many of the next responses are lost.
+	toLose    atomic.Int64
+	generated atomic.Int64
 }
 
 func newServer(w weather) *server {
@@ -315,6 +318,9 @@ func (c modelClient) List(_ context.Context, list client.ObjectList, opts ...cli
 func (c modelClient) send(obj client.Object, exists bool, change func(stored client.Object) (client.Object, error)) error {
 	c.pause(c.latency)
 	response := clone(obj)
+	if response.GetName() == "" {
+		response.SetName(obj.GetGenerateName() + strconv.FormatInt(c.generated.Add(1), 10))
+	}
 	err := c.commit(response, func(stored client.Object) (client.Object, error) {
 		switch resource := (schema.GroupResource{Resource: kindOf(obj)}); {
 		case exists && stored == nil:
@@ -323,13 +329,16 @@ func (c modelClient) send(obj client.Object, exists bool, change func(stored cli
 			return nil, apierrors.NewAlreadyExists(resource, obj.GetName())
 		}
 		next, err := change(stored)
+		if !exists {
+			next = response
+		}
 		if err == nil && c.admit != nil {
 			err = c.admit(next)
 		}
 		return next, err
 	})
 	c.pause(c.latency)
-	if c.chance(c.lostResponses) {
+	if c.chance(c.lostResponses) || c.toLose.Add(-1) >= 0 {
 		return errors.New("connection lost")
 	}
 	if err == nil {

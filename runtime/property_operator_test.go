@@ -31,6 +31,11 @@ type (
 // sight is what a run saw: a value for each relation and object.
 type sight map[string]string
 
+func (s sight) has(relation string, obj client.Object) bool {
+	_, ok := s[relation+" "+obj.GetName()]
+	return ok
+}
+
 // habits is what the operator under test declares and does.
 type habits struct {
 	Relations             []string
@@ -45,6 +50,8 @@ type habits struct {
 	OnValue, Finalizes bool
 	// CrossNamespace is for Config, and AnyOwner for Children.
 	CrossNamespace, AnyOwner, Optional bool
+	// Dismisses has a run's updates take objects out of its team.
+	Dismisses bool
 }
 
 // operator is a controller with every shape of relation and every hook, which notes what it sees.
@@ -293,7 +300,7 @@ func (o *operator) look(run *kindred.Run, app *App, floors map[client.ObjectKey]
 			if floor := floors[client.ObjectKeyFromObject(c)]; versionOf(c) < floor {
 				o.fault("%s read %s at version %d after writing %d", relation, c.Name, versionOf(c), floor)
 			}
-			if relation == "Children" || relation == "Team" && len(c.OwnerReferences) == 0 {
+			if relation == "Children" || relation == "Team" && (len(c.OwnerReferences) == 0 || o.Dismisses) {
 				children = append(children, clone(c))
 			}
 			c.Annotations = nil // The run's own copy.
@@ -325,6 +332,10 @@ func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen 
 		switch {
 		case o.Writes == "patch":
 			err = run.Client().Patch(run, c, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{%q:%q}}`, app.Name, stamp)))
+		case o.Dismisses && seen.has("Team", c):
+			delete(c.Labels, "team")
+			delete(seen, "Team "+c.Name)
+			err = run.Client().Update(run, c)
 		case c.Data[app.Name] == stamp:
 			continue
 		default:
@@ -343,7 +354,7 @@ func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen 
 	}
 
 	child := &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: "of-" + app.Name}}
-	if _, ok := seen["Children "+child.Name]; ok {
+	if seen.has("Children", child) {
 		return nil
 	}
 	must(0, controllerutil.SetControllerReference(app, child, scheme))

@@ -56,7 +56,7 @@ func drawHabits(t *rapid.T) habits {
 		RunTime:     spans.Draw(t, "run time"),
 		HookTime:    spans.Draw(t, "hook time"),
 	}
-	for i, choice := range []*bool{&h.Adopted, &h.OnGeneration, &h.Waits, &h.OnValue, &h.Finalizes, &h.CrossNamespace, &h.AnyOwner, &h.Optional} {
+	for i, choice := range []*bool{&h.Adopted, &h.OnGeneration, &h.Waits, &h.OnValue, &h.Finalizes, &h.CrossNamespace, &h.AnyOwner, &h.Optional, &h.Dismisses} {
 		*choice = rapid.Bool().Draw(t, "choice "+strconv.Itoa(i))
 	}
 	if h.Writes != "none" && !slices.Contains(h.Relations, "Children") && rapid.Bool().Draw(t, "children") {
@@ -111,6 +111,13 @@ func (o *operator) act(t *rapid.T) {
 		"delete secret": func() { o.remove(secretKind, namespace, name) },
 		"cut watch":     func() { o.cutWatch(kind) },
 		"relist":        func() { o.relist(kind) },
+		"rejoin unseen": func() {
+			editApp(func(a *App) { a.Spec.Team = team })
+			relate(app, team)
+			o.cutWatch("ConfigMap")
+			pass(5 * time.Second)
+			relate(app, team)
+		},
 		"churn map": func() {
 			for i := range 12 {
 				relate("other-"+strconv.Itoa(i), "other-"+strconv.Itoa(i))

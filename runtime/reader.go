@@ -122,8 +122,7 @@ func (r reader) affects(q query) func(receipt, client.Object) bool {
 	return func(write receipt, cached client.Object) bool {
 		obj := write.written
 		judgeable := r.shape != Backref || r.metadataOnly || formOf(obj) != metadataForm
-		deletesAll := obj.GetName() == "" && obj.GetGenerateName() == ""
-		return deletesAll || cached != nil && q.matches(cached) || judgeable && q.matches(obj) ||
+		return cached != nil && q.matches(cached) || judgeable && q.matches(obj) ||
 			write.by == r.run.key && (!judgeable || write.outcome.Load().unknown)
 	}
 }
@@ -138,9 +137,20 @@ func (r reader) search(q query) ([]client.Object, error) {
 		behind = append(behind, w.catchUp(r.run, span{Namespace: s.namespace}, r.affects(q))...)
 	}
 	behind = sortedKeys(behind)
-	unnamedWrite := slices.ContainsFunc(behind, func(key client.ObjectKey) bool { return key.Name == "" })
-	if r.live() || unnamedWrite || w.form == metadataForm && !indexed && w.state.Load() != absent {
+	isBehind := func(key client.ObjectKey) bool {
+		_, found := slices.BinarySearchFunc(behind, key, compareKeys)
+		return found
+	}
+	if r.live() || w.form == metadataForm && !indexed && w.state.Load() != absent {
 		return r.searchLive(q)
+	}
+	if slices.ContainsFunc(behind, func(key client.ObjectKey) bool { return key.Name == "" }) {
+		// Only a list finds what a lost create has made. The rest of it may lie outside the cache's filter.
+		objects, err := r.searchLive(q)
+		return slices.DeleteFunc(objects, func(obj client.Object) bool {
+			key := client.ObjectKeyFromObject(obj)
+			return !isBehind(key) && !w.mayHaveCreated(obj) && w.get(key) == nil
+		}), err
 	}
 
 	var cached []client.Object
@@ -165,7 +175,7 @@ func (r reader) search(q query) ([]client.Object, error) {
 	toFetch := slices.Clone(behind)
 	for _, obj := range distinct(cached, len(q.within)) {
 		key := client.ObjectKeyFromObject(obj)
-		if _, stale := slices.BinarySearchFunc(behind, key, compareKeys); stale {
+		if isBehind(key) {
 			continue
 		}
 		if w.form == metadataForm {

@@ -39,6 +39,70 @@ func TestFailedWritesCostOnlyTheirWritersALiveRead(t *testing.T) {
 	})
 }
 
+// A watch that is cut for good stands in for a cache that lags, or whose filter leaves objects out.
+func TestLostCreatesWithGeneratedNamesAreNotRepeated(t *testing.T) {
+	const apps = 20
+	children := kindred.Relation[*App]{Name: "Children", Shape: kindred.Owns, Kinds: []kindred.Secondary[*App]{configMapWatch{Kind: configMapKind}}}
+	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{children}}, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Name == "x" {
+			return reconcile.Result{}, client.IgnoreNotFound(run.Client().Get(run, client.ObjectKey{Namespace: "a", Name: "other"}, &configMap{}))
+		}
+		all, err := kindred.ManyOf[*configMap](run, "Children", configMapKind).List()
+		if err == nil && len(all) == 0 {
+			child := &configMap{}
+			child.Namespace, child.GenerateName, child.OwnerReferences = "a", "child-", ownedBy(app.Name, app.UID)
+			err = run.Client().Create(run, child)
+		}
+		if len(all) > 1 {
+			t.Errorf("%s found %d children", app.Name, len(all))
+		}
+		return reconcile.Result{}, err
+	}, func(t *testing.T, m *modelManager) {
+		m.cutWatch("ConfigMap")
+		m.toLose.Store(apps)
+		for i := range apps {
+			app := put(m.server, appKind, "a", strconv.Itoa(i), func(*App) {})
+			put(m.server, configMapKind, "a", "unseen-"+app.Name, func(c *configMap) { c.OwnerReferences = ownedBy(app.Name, app.UID) })
+		}
+		pass(time.Second)
+		if got := m.generated.Load(); got != apps {
+			t.Errorf("%d apps created %d children", apps, got)
+		}
+
+		before := m.liveReads.Load()
+		m.editApp("x")
+		if pass(time.Second); m.liveReads.Load() != before {
+			t.Error("an object that no lost create can have made was read from the server")
+		}
+	})
+}
+
+func TestWritesThatOthersHaveDeletedAreAskedAboutOnce(t *testing.T) {
+	const secrets, lists = 5, 10
+	bubble(t, plain, func(run *kindred.Run, app *App) (_ reconcile.Result, err error) {
+		for i := 0; app.Spec.Edit == 1 && i < secrets; i++ {
+			secret := &corev1.Secret{}
+			secret.Namespace, secret.Name = "a", strconv.Itoa(i)
+			err = errors.Join(err, run.Client().Create(run, secret))
+		}
+		for i := 0; app.Spec.Edit > 1 && i < lists; i++ {
+			err = errors.Join(err, run.Client().List(run, &corev1.SecretList{}, client.InNamespace("a")))
+		}
+		return reconcile.Result{}, err
+	}, func(t *testing.T, m *modelManager) {
+		for key := range m.all("Secret") {
+			m.remove(secretKind, key.Namespace, key.Name)
+		}
+		pass(time.Second)
+		m.editApp("x")
+		pass(time.Second)
+		// The model has no cache of a kind that is not watched, so it counts those reads too.
+		if got, want := m.liveReads.Load(), int64(lists+2*secrets); got != want {
+			t.Errorf("%d reads, want %d: each list, and each Secret once in the cache and once on the server", got, want)
+		}
+	})
+}
+
 func TestSlowLiveReadOfABusyObjectCausesNoRun(t *testing.T) {
 	secret := kindred.Relation[*App]{
 		Name: "Secret", Shape: kindred.Refers, MetadataOnly: true,

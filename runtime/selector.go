@@ -265,9 +265,7 @@ func (s *store) candidates(of *selection, visit func(*slot)) {
 		switch values := x.byLabel.rows[t.key]; {
 		case values == nil:
 		case t.value == anyValue:
-			for _, set := range values.sets.rows {
-				visitAll(set.values)
-			}
+			visitAll(values.all())
 		default:
 			visitAll(values.get(t.value))
 		}

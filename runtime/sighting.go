@@ -69,7 +69,12 @@ func (w *watch) sight(run *Run, obj client.Object, beyond bool) {
 	if w.cache == nil || seen.version == "" {
 		return
 	}
-	if cached := w.get(key); cached != nil && cached.GetResourceVersion() == seen.version && !beyond || !w.mayRelate(run.key, key, obj) {
+	held := w.get(key)
+	if held != nil && held.GetResourceVersion() == seen.version && !beyond {
+		return
+	}
+	// Having seen an object leave counts too: a relist shows no change for one that has come back.
+	if !w.mayRelate(run.key, key, obj) && (held == nil || !w.mayRelate(run.key, key, held)) {
 		return
 	}
 	seen.since = time.Now()
@@ -108,7 +113,7 @@ func (w *watch) mayRelate(primary, key client.ObjectKey, obj client.Object) bool
 		case l.shape == Refers:
 			l.mu.RLock()
 			defer l.mu.RUnlock()
-			return l.byTarget.sets.rows[key].find(primary) >= 0
+			return l.byTarget.has(key, primary)
 		case l.shape == Selects:
 			l.mu.RLock()
 			defer l.mu.RUnlock()

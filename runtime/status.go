@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -67,6 +68,7 @@ func (field statusField[P, S]) decode(obj client.Object, status jsonObject) erro
 
 // draft is a run's copy of its primary, whose status is saved when the run ends.
 type draft struct {
+	run    *Run
 	status statusCodec
 	obj    client.Object
 
@@ -108,14 +110,17 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 	if err := send(); err != nil {
 		return err
 	}
-	// A no-op or a dry run leaves the version as it was.
+	// A no-op leaves the version as it was.
 	stored := obj.GetResourceVersion() != d.base.GetResourceVersion() && obj.GetUID() == d.base.GetUID()
 	if answers && stored && obj.GetGeneration() == d.generation+1 {
 		d.generation = obj.GetGeneration()
 	}
 	if obj != d.obj {
-		if !stored || !d.status.fits(obj) || d.status.equal(d.base, obj) {
+		if !stored {
 			return nil
+		}
+		if obj, err = d.typed(obj); err != nil || obj == nil || d.status.equal(d.base, obj) {
+			return err
 		}
 		if base, mine, err = d.changes(); err != nil {
 			return err
@@ -134,6 +139,33 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 	return d.status.decode(d.obj, mergeStatus(base, mine, theirs))
 }
 
+// typed returns the primary that a write has left, or nil where it has since gone. The response to an
+// apply, or to a write of metadata or of an unstructured object, does not hold the typed status.
+func (d *draft) typed(response client.Object) (client.Object, error) {
+	if d.status.fits(response) {
+		return response, nil
+	}
+	ctx, cancel := d.run.detached()
+	defer cancel()
+	obj, err := d.run.fetchLive(ctx)
+	if obj == nil || obj.GetUID() != response.GetUID() {
+		return nil, err
+	}
+	return obj, nil
+}
+
+// restoreAfter sends a dry run. Its response must neither replace the unsaved status nor get saved.
+func (d *draft) restoreAfter(obj client.Object, send func() error) error {
+	if d == nil || obj != d.obj {
+		return send()
+	}
+	mine, err := d.status.encode(obj)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(send(), d.status.decode(obj, mine))
+}
+
 // changes returns nil, nil where the status is as it was.
 func (d *draft) changes() (base, mine jsonObject, err error) {
 	if d.status.equal(d.base, d.obj) {
@@ -147,7 +179,8 @@ func (d *draft) changes() (base, mine jsonObject, err error) {
 }
 
 // save writes what the run changed in the status, and returns the latest metadata that it knows.
-func (d *draft) save(run *Run) (client.Object, error) {
+func (d *draft) save() (client.Object, error) {
+	run := d.run
 	d.mu.Lock()
 	base, mine, err := d.changes()
 	latest := d.base

@@ -25,6 +25,9 @@ type store struct {
 	// labels is nil unless a relation lists by label or by namespace.
 	labels *labelIndex
 	ledger table[client.ObjectKey, []receipt]
+	// awaited has the ledger's keys by namespace, less those that a cache has been found to show. It
+	// has an index for each cache that reads have used. The zero view stands for the store itself.
+	awaited map[view]*postings[string, client.ObjectKey]
 	// sightings has a row for each object, with a sighting for each primary.
 	sightings table[client.ObjectKey, map[client.ObjectKey]sighting]
 	recent    recentVersions

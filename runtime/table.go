@@ -57,6 +57,16 @@ func (p posting[V]) find(value V) int {
 // get returns the index's own slice, which is valid until the next change.
 func (p *postings[K, V]) get(term K) []V { return p.sets.rows[term].values }
 
+func (p *postings[K, V]) has(term K, value V) bool { return p.sets.rows[term].find(value) >= 0 }
+
+func (p *postings[K, V]) all() []V {
+	values := make([]V, 0, p.size)
+	for _, set := range p.sets.rows {
+		values = append(values, set.values...)
+	}
+	return values
+}
+
 func (p *postings[K, V]) add(term K, value V) {
 	set := p.sets.rows[term]
 	if set.find(value) >= 0 {

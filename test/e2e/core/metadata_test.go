@@ -2,13 +2,16 @@ package core
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "github.com/kindred-gen/kindred/test/e2e/core/api/v1"
@@ -94,4 +97,35 @@ func TestMetadataOnlyKindsOfOneNameStayApart(t *testing.T) {
 		}
 	}
 	want(t, "contents logged", fmt.Sprint(r.log.Lines("of the Secret")), "[]")
+}
+
+// Reads that go to the server must reach no further than the manager's own client would.
+func TestClientKeepsToTheCachesNamespaces(t *testing.T) {
+	uncached := func(_ *rest.Config, options *manager.Options) {
+		options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}
+	}
+	cases(t, map[string][]tweak{"cached": nil, "set to read Secrets live": {uncached}}, func(t *testing.T, tweaks []tweak) {
+		r := newRig(t, tweaks...)
+		foreign := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Namespace(t, admin), Name: "theirs"}}
+		r.create(foreign)
+		must(t, mount.Setup(r.mgr, &mounter{
+			mapObject: func(*metav1.PartialObjectMetadata) []client.ObjectKey { return nil },
+			reconcile: func(ctx *mount.Context, _ *v1.Mount) error {
+				c, all, allowed := ctx.Client(), &corev1.SecretList{}, tweaks != nil
+				want(t, "Get allowed", c.Get(ctx, client.ObjectKeyFromObject(foreign), &corev1.Secret{}) == nil, allowed)
+				want(t, "List allowed", c.List(ctx, &corev1.SecretList{}, client.InNamespace(foreign.Namespace)) == nil, allowed)
+
+				// Nor does a write there open the namespace up.
+				err := errors.Join(c.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: foreign.Namespace, Name: "ours"}}), c.List(ctx, all))
+				want(t, "Secrets in all namespaces", len(all.Items), 0)
+				return err
+			},
+		}))
+		r.start()
+		r.create(&v1.Mount{ObjectMeta: r.named("mount")})
+		r.wantRuns(1)
+		want(t, "whole watches", fmt.Sprint(r.wire.Requests(func(req harness.Request) bool {
+			return req.Resource == "secrets" && req.Verb == "watch" && !req.MetadataOnly
+		})), "[]")
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -277,6 +278,47 @@ func TestStaleIndexedListIsMadeUpFor(t *testing.T) {
 		run = r.takeAfter(run.finish)
 		want(t, "found in the next run", found(), 1)
 	})
+}
+
+func TestDeleteAllOfCostsOtherReadsNothing(t *testing.T) {
+	t.Parallel()
+	r := newAppRig(t, caching(&appsv1.Deployment{}, "cached", "yes")).setup().startWithApp()
+	kept, doomed := childOf(r.app, "kept"), childOf(r.app, "doomed")
+	kept.Labels, doomed.Labels = map[string]string{"cached": "yes"}, map[string]string{"cached": "yes"}
+	r.create(kept, doomed, childOf(r.app, "outside-the-filter"))
+	r.settle()
+
+	run := r.take()
+	must(t, run.Client().DeleteAllOf(run, &appsv1.Deployment{}, client.InNamespace(r.namespace), client.MatchingFields{"metadata.name": doomed.Name}))
+	owned, err := run.Deployment.List()
+	must(t, err)
+	want(t, "the handle", describe(owned), describe([]client.Object{kept}))
+	want(t, "IsEnqueued", run.IsEnqueued(), false)
+	run.finish()
+	r.wantRuns(2)
+
+	run = r.take()
+	r.wire.Forget()
+	_, err = run.Deployment.List()
+	must(t, errors.Join(err, run.Client().List(run, &appsv1.DeploymentList{}), run.Client().Get(run, client.ObjectKeyFromObject(kept), kept)))
+	want(t, "requests", fmt.Sprint(r.wire.Requests(harness.On("deployments", "get", "list"))), "[]")
+}
+
+func TestDryRunsCostReadsNothing(t *testing.T) {
+	t.Parallel()
+	r := newRace(t)
+	c := r.run.Client()
+	must(t, errors.Join(
+		c.Delete(r.run, r.ours, client.DryRunAll),
+		c.DeleteAllOf(r.run, r.ours, client.InNamespace(r.namespace), client.DryRunAll),
+		c.Create(r.run, childOf(r.app, "new"), client.DryRunAll),
+		c.SubResource("scale").Patch(r.run, r.ours, mergePatch(`{"spec":{"replicas":2}}`), client.DryRunAll, client.WithSubResourceBody(&autoscalingv1.Scale{})),
+	))
+	r.wire.Forget()
+	owned, err := r.run.Deployment.List()
+	must(t, err)
+	want(t, "the handle", describe(owned), describe(r.deployments()))
+	want(t, "requests", fmt.Sprint(r.wire.Requests(harness.On("deployments", "get", "list"))), "[]")
 }
 
 // An apply has no precondition, so its event causes a run, whose apply changes nothing.

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -207,16 +208,61 @@ func TestWritingThePrimaryKeepsItsUnsavedStatus(t *testing.T) {
 }
 
 func TestStatusSavedMidwayCanBeTakenBack(t *testing.T) {
-	t.Parallel()
-	r := newAppRig(t).setup().startWithApp()
-	run := r.take()
-	run.obj.Status.Phase = "Working"
-	must(t, run.Client().Status().Update(run, run.obj))
-	want(t, "phase midway", stored(t, r.app).Status.Phase, "Working")
-	run.obj.Status.Phase = ""
-	run.finish()
-	r.wantRuns(1)
-	want(t, "phase", stored(t, r.app).Status.Phase, "")
+	untyped := func(run *takenRun) *unstructured.Unstructured {
+		obj := &unstructured.Unstructured{Object: map[string]any{"status": map[string]any{"phase": "Working"}}}
+		obj.SetGroupVersionKind(v1.GroupVersion.WithKind("App"))
+		obj.SetNamespace(run.obj.Namespace)
+		obj.SetName(run.obj.Name)
+		obj.SetResourceVersion(run.obj.ResourceVersion)
+		return obj
+	}
+	working := func(obj *v1.App) *v1.App {
+		obj.Status.Phase = "Working"
+		return obj
+	}
+	cases(t, map[string]func(*takenRun) error{
+		"the object":   func(run *takenRun) error { return run.Client().Status().Update(run, working(run.obj)) },
+		"a copy":       func(run *takenRun) error { return run.Client().Status().Update(run, working(run.obj.DeepCopy())) },
+		"unstructured": func(run *takenRun) error { return run.Client().Status().Update(run, untyped(run)) },
+		"apply": func(run *takenRun) error {
+			return run.Client().Status().Apply(run, client.ApplyConfigurationFromUnstructured(untyped(run)), client.FieldOwner("test"), client.ForceOwnership)
+		},
+	}, func(t *testing.T, save func(*takenRun) error) {
+		r := newAppRig(t).setup().startWithApp()
+		run := r.take()
+		must(t, save(run))
+		want(t, "phase midway", stored(t, r.app).Status.Phase, "Working")
+		run.obj.Status.Phase = ""
+		run.finish()
+		r.wantRuns(1)
+		want(t, "phase", stored(t, r.app).Status.Phase, "")
+	})
+}
+
+func TestDryRunNeitherLosesNorSavesAStatus(t *testing.T) {
+	cases(t, map[string]func(*takenRun) error{
+		"of the status that the run has set": func(run *takenRun) error {
+			return run.Client().Status().Patch(run, run.obj, mergePatch(`{"status":{"phase":"Ours"}}`), client.DryRunAll)
+		},
+		"of another status": func(run *takenRun) error {
+			return run.Client().Status().Patch(run, run.obj, mergePatch(`{"status":{"note":"tried"}}`), client.DryRunAll)
+		},
+		"of the rest": func(run *takenRun) error {
+			return run.Client().Patch(run, run.obj, valuePatch("tried"), client.DryRunAll)
+		},
+	}, func(t *testing.T, try func(*takenRun) error) {
+		r := newAppRig(t).setup().startWithApp()
+		run := r.takeAfter(func() { r.set(r.config, "changed") })
+		// The dry run is then answered with a version that the run's object has not had.
+		must(t, run.Client().Update(run, withValue(run.obj.DeepCopy(), "ours")))
+		run.obj.Status.Phase = "Ours"
+		must(t, try(run))
+		run.finish()
+		r.wantRuns(1)
+		got := stored(t, r.app).Status
+		want(t, "phase", got.Phase, "Ours")
+		want(t, "note", got.Note, "")
+	})
 }
 
 func TestFinalizerIsStoredBeforeTheFirstReconcile(t *testing.T) {
