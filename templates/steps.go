@@ -11,8 +11,9 @@ import (
 // value is an expression for a value in an object.
 type value struct {
 	code jen.Code
-	// indirect is set where code is a pointer to the value.
-	indirect bool
+	// indirect is set where code is a pointer to the value, and defined where that pointer's type
+	// has a name of its own.
+	indirect, defined bool
 	// inMap is set where the value cannot be addressed.
 	inMap bool
 	// outer holds the structs that the last fields were selected from.
@@ -38,10 +39,10 @@ func (v value) operand() *jen.Statement {
 
 func (v value) address() *jen.Statement {
 	switch {
+	case v.inMap || v.defined:
+		return jen.New(v.get())
 	case v.indirect:
 		return jen.Add(v.code)
-	case v.inMap:
-		return jen.New(v.code)
 	}
 	return jen.Op("&").Add(v.code)
 }
@@ -59,11 +60,7 @@ func (f *file) advance(v value, step model.Step) (value, []jen.Code) {
 	case model.Getter:
 		return value{code: jen.Add(v.code).Dot(step.Name).Call()}, nil
 	case model.Deref:
-		pointee := value{code: v.operand(), indirect: true, outer: v.outer}
-		if step.Defined {
-			pointee = value{code: pointee.operand()}
-		}
-		return pointee, []jen.Code{v.get().Op("!=").Nil()}
+		return value{code: v.operand(), indirect: true, defined: step.Defined, outer: v.outer}, []jen.Code{v.get().Op("!=").Nil()}
 	case model.Key:
 		return value{code: v.operand().Index(jen.Lit(step.Name)), inMap: true}, nil
 	case model.PresentKey:
