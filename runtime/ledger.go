@@ -19,7 +19,7 @@ const ledgerLifetime = 5 * time.Minute
 // write is one request through a run's client. It enters the ledger before it is sent, because its
 // event can arrive before its response.
 type write struct {
-	// by is the run's primary. It is zero once the run is over.
+	// by is the run's primary. It is zero once the run is over, and where the response proves nothing.
 	by client.ObjectKey
 	// conditional is set where the server refuses the write unless the object is at version
 	// precondition. For a create that is "".

@@ -67,7 +67,8 @@ func (c *runClient) record(gvk schema.GroupVersionKind, send func() error, reque
 	for _, req := range requests {
 		key := client.ObjectKeyFromObject(req.obj)
 		w := &write{precondition: req.precondition, conditional: req.conditional(), generateName: req.obj.GetGenerateName()}
-		if !c.run.released() {
+		// What reveal finds may be another writer's doing, so that write is nobody's own.
+		if !c.run.released() && req.effect != obscures {
 			w.by = c.run.key
 		}
 		for _, s := range stores {
@@ -76,18 +77,32 @@ func (c *runClient) record(gvk schema.GroupVersionKind, send func() error, reque
 		// Deferred, because wake-ups that are parked on this write must outlive a panic.
 		defer func() {
 			out := outcomeOf(req, err)
+			answered := out.version != ""
+			if err == nil && req.effect == obscures {
+				out = c.reveal(gvk, key)
+			}
 			out.at = time.Now()
 			w.outcome.Store(out)
 			for _, s := range stores {
 				s.finish(key, client.ObjectKeyFromObject(req.obj), receipt{write: w, filed: true, written: s.snapshot(req.obj, gvk)})
 			}
-			if out.version != "" {
+			if answered {
 				c.run.saw(e.byKind[gvk.GroupKind()], req.obj)
 			}
 			e.scheduler.resume(w)
 		}()
 	}
 	return send()
+}
+
+// reveal asks what a write such as an eviction has left. Otherwise no event could settle it, and
+// reads would go to the server for as long as the ledger keeps it.
+func (c *runClient) reveal(gvk schema.GroupVersionKind, key client.ObjectKey) *outcome {
+	ctx, cancel := c.run.detached()
+	defer cancel()
+	current := newMetadata(gvk)
+	err := c.run.engine.live.Get(ctx, key, current)
+	return &outcome{version: current.ResourceVersion, deleted: apierrors.IsNotFound(err), unknown: client.IgnoreNotFound(err) != nil}
 }
 
 func outcomeOf(req request, err error) *outcome {

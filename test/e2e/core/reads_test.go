@@ -304,6 +304,27 @@ func TestDeleteAllOfCostsOtherReadsNothing(t *testing.T) {
 	want(t, "requests", fmt.Sprint(r.wire.Requests(harness.On("deployments", "get", "list"))), "[]")
 }
 
+func TestScaleIsReadBackAndThenCostsReadsNothing(t *testing.T) {
+	t.Parallel()
+	r := newRace(t)
+	replicas := func() int32 {
+		owned, err := r.run.Deployment.List()
+		must(t, err)
+		return *owned[0].Spec.Replicas
+	}
+	release := r.wire.HoldWatches("deployments")
+	must(t, r.run.Client().SubResource("scale").Patch(r.run, r.ours, mergePatch(`{"spec":{"replicas":2}}`), client.WithSubResourceBody(&autoscalingv1.Scale{})))
+	want(t, "replicas while the cache stands still", replicas(), 2)
+	release()
+	r.run.finish()
+	r.wantRuns(2)
+
+	r.run = r.take()
+	r.wire.Forget()
+	want(t, "replicas", replicas(), 2)
+	want(t, "requests", fmt.Sprint(r.wire.Requests(harness.On("deployments", "get", "list"))), "[]")
+}
+
 func TestDryRunsCostReadsNothing(t *testing.T) {
 	t.Parallel()
 	r := newRace(t)
