@@ -121,8 +121,7 @@ func (r *Run) setFinalizer(ctx context.Context, obj client.Object, name string, 
 		if wanted {
 			finalizers = append(finalizers, name)
 		}
-		written := r.engine.primary.kind.New()
-		patch, err := lockedPatch(current, written, jsonObject{"finalizers": finalizers}, jsonObject{})
+		written, patch, err := r.lockedPatch(current, jsonObject{"finalizers": finalizers}, jsonObject{})
 		if err != nil {
 			return nil, err
 		}

@@ -178,7 +178,7 @@ func (d *draft) changes() (base, mine jsonObject, err error) {
 	return base, mine, err
 }
 
-// save writes what the run changed in the status, and returns the latest metadata that it knows.
+// save writes what the run changed in the status, and returns the latest state that it knows.
 func (d *draft) save() (client.Object, error) {
 	run := d.run
 	d.mu.Lock()
@@ -197,9 +197,7 @@ func (d *draft) save() (client.Object, error) {
 		if err != nil || equality.Semantic.DeepEqual(merged, theirs) {
 			return current, err
 		}
-		// Only metadata is needed afterwards, and it costs far less to decode than the whole object.
-		saved := newMetadata(run.engine.primary.gvk)
-		patch, err := lockedPatch(current, saved, jsonObject{}, jsonObject{"status": withRemovals(merged, theirs)})
+		saved, patch, err := run.lockedPatch(current, jsonObject{}, jsonObject{"status": withRemovals(merged, theirs)})
 		if err != nil {
 			return nil, err
 		}
@@ -215,13 +213,14 @@ func (d *draft) save() (client.Object, error) {
 }
 
 // lockedPatch returns a merge patch that applies only to current's version, which also ties it to
-// current's UID, and gives response its name. Unlike an update, a patch keeps the fields, outside
+// current's UID, and an object for the response. Unlike an update, a patch keeps the fields, outside
 // lists, that a newer CRD has and this binary does not know.
-func lockedPatch(current, response client.Object, metadata, body jsonObject) (client.Patch, error) {
+func (r *Run) lockedPatch(current client.Object, metadata, body jsonObject) (client.Object, client.Patch, error) {
 	metadata["resourceVersion"] = current.GetResourceVersion()
 	body["metadata"] = metadata
 	data, err := json.Marshal(body)
-	response.SetNamespace(current.GetNamespace())
-	response.SetName(current.GetName())
-	return client.RawPatch(types.MergePatchType, data), err
+	response := r.engine.primary.kind.New()
+	response.SetNamespace(r.key.Namespace)
+	response.SetName(r.key.Name)
+	return response, client.RawPatch(types.MergePatchType, data), err
 }

@@ -91,7 +91,7 @@ func (p peer) syncAppByTheBook(ctx context.Context, a *benchv1.App) (load int, e
 	return load, nil
 }
 
-// syncAppTuned copies only what it writes. Its status patch cannot conflict, and gets only metadata back.
+// syncAppTuned copies only what it writes, and patches the status so that it cannot conflict.
 func (p peer) syncAppTuned(ctx context.Context, cached *benchv1.App) (load int, err error) {
 	if !controllerutil.ContainsFinalizer(cached, Finalizer) {
 		a := cached.DeepCopy()
@@ -104,8 +104,7 @@ func (p peer) syncAppTuned(ctx context.Context, cached *benchv1.App) (load int, 
 		return load, err
 	}
 	patch := fmt.Appendf(nil, `{"status":{"observedGeneration":%d,"load":%d}}`, cached.Generation, load)
-	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: cached.Namespace, Name: cached.Name}}
-	target.SetGroupVersionKind(benchv1.GroupVersion.WithKind("App"))
+	target := &benchv1.App{ObjectMeta: metav1.ObjectMeta{Namespace: cached.Namespace, Name: cached.Name}}
 	return load, p.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, patch))
 }
 
