@@ -122,6 +122,43 @@ func TestChildThatComesAndGoesWhileTheWatchIsCutIsNoticed(t *testing.T) {
 	})
 }
 
+func TestRetryOfAHookCountsAsWorkOnlyWhenItIsNear(t *testing.T) {
+	failing := refTo("One", configMapWatch{Handle: func(context.Context, kindred.Change[*configMap]) error { return errors.New("no") }})
+	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{failing}}, doNothing, func(t *testing.T, m *modelManager) {
+		m.editMap("One")
+		// The retries around here are at about 20 s and 41 s.
+		if pass(25 * time.Second); !m.idle() {
+			t.Error("not idle 16 s before a retry")
+		}
+		if pass(15500 * ms); m.idle() {
+			t.Error("idle half a second before a retry")
+		}
+	})
+}
+
+func TestObjectThatARunFoundToExistAndThatGoesUnseenIsNoticed(t *testing.T) {
+	bubble(t, plain, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Spec.Edit == 1 {
+			return reconcile.Result{}, nil
+		}
+		wanted := &configMap{}
+		wanted.Namespace, wanted.Name = "a", "One"
+		return reconcile.Result{}, client.IgnoreAlreadyExists(run.Client().Create(run, wanted))
+	}, func(t *testing.T, m *modelManager) {
+		m.cutWatch("ConfigMap")
+		m.editMap("One")
+		m.editApp("x")
+		if pass(time.Second); len(m.take()) != 1 {
+			t.Fatal("want one run while the object exists")
+		}
+		m.remove(configMapKind, "a", "One")
+		m.relist("ConfigMap")
+		if pass(time.Minute); len(m.all("ConfigMap")) == 0 {
+			t.Error("it was never created again")
+		}
+	})
+}
+
 // The relist shows no change that counts, though the last run saw the object outside the relation.
 func TestObjectThatLeavesAndReturnsWhileTheWatchIsCutIsNoticed(t *testing.T) {
 	never := kindred.Watch[*App, *partial]{Kind: configMapKind, On: func(_, _ *partial) bool { return false }}

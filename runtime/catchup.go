@@ -13,6 +13,10 @@ import (
 // cacheGrace is how long after a write reads wait for the cache before they go to the server.
 const cacheGrace = 250 * time.Millisecond
 
+// lookUpBudget ends a read's look-ups. Where the manager's client makes them on the server, as for
+// unstructured objects, one list is quicker than the rest of them.
+const lookUpBudget = 25 * time.Millisecond
+
 // span is the objects that a read covers: one key, or with no name a namespace, or with neither all.
 type span client.ObjectKey
 
@@ -117,9 +121,10 @@ func (s *store) confirm(in span, cache view, lookUp func(client.ObjectKey) (clie
 	s.eachAwaited(cache, in, func(key client.ObjectKey, r receipt) { latest[key] = r })
 	s.mu.Unlock()
 
+	began := time.Now()
 	for key, r := range latest {
 		out, shown := r.outcome.Load(), false
-		if !out.unknown {
+		if !out.unknown && time.Since(began) < lookUpBudget {
 			cached, err := lookUp(key)
 			// Absence shows a deletion only once the cache has had time to show the creation. Where the
 			// deletion is somebody else's, only the server knows, and it is asked once.

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"slices"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -25,6 +26,8 @@ type delta struct {
 	counts  bool
 	merged  bool
 	initial bool
+	// retryAt is set while the delta waits out a backoff.
+	retryAt time.Time
 }
 
 // sameRelatives reports whether two states of an object are surely related to the same primaries.
@@ -45,7 +48,7 @@ func (d *delta) remember(state client.Object, same sameRelatives) {
 // absorb merges a newer delta into d.
 func (d *delta) absorb(newer *delta, same sameRelatives) {
 	d.last, d.deleted, d.merged = newer.last, newer.deleted, true
-	d.counts, d.initial = d.counts || newer.counts, false
+	d.counts, d.initial, d.retryAt = d.counts || newer.counts, false, time.Time{}
 	for _, state := range newer.states {
 		d.remember(state, same)
 	}

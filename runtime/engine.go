@@ -31,9 +31,11 @@ type engine struct {
 	primary    *watch
 	on         func(before, after client.Object) bool
 	predicates []predicate.Predicate
-	guard      guard
-	counters   eventCounters
-	runs       map[string]prometheus.Counter
+	// droppedFirstRun is set once a predicate has rejected a primary's creation.
+	droppedFirstRun atomic.Bool
+	guard           guard
+	counters        eventCounters
+	runs            map[string]prometheus.Counter
 
 	watches []*watch
 	byKind  map[schema.GroupKind][]*watch
@@ -148,6 +150,9 @@ func (e *engine) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	run.Context = log.IntoContext(ctx, log.FromContext(ctx, "cause", run.causes[0].String()))
 
 	out, err := e.serve(run)
+	if run.missedVetoed.Load() && run.wrotePrimary.Load() {
+		e.rerun(key, run.dequeuedAt)
+	}
 	switch {
 	case err == nil:
 		err = out.err

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // PodTemplateRefs returns what pods made from the template use, of the given kinds.
@@ -105,6 +106,16 @@ func (u *podUses) environment(variables []corev1.EnvVar, sources []corev1.EnvFro
 	}
 }
 
+// clonedClaim leaves out a source in another namespace, which only an alpha feature allows.
+func (u *podUses) clonedClaim(spec *corev1.PersistentVolumeClaimSpec) {
+	const claim = "PersistentVolumeClaim"
+	if from := spec.DataSource; from != nil && from.Kind == claim && ptr.Deref(from.APIGroup, "") == "" {
+		u.add(claim, from.Name)
+	} else if from := spec.DataSourceRef; from != nil && from.Kind == claim && ptr.Deref(from.APIGroup, "") == "" && ptr.Deref(from.Namespace, "") == "" {
+		u.add(claim, from.Name)
+	}
+}
+
 // volume relies on the API's rule that a volume has one source.
 func (u *podUses) volume(v *corev1.Volume) {
 	switch {
@@ -114,6 +125,8 @@ func (u *podUses) volume(v *corev1.Volume) {
 		u.add("ConfigMap", v.ConfigMap.Name)
 	case v.PersistentVolumeClaim != nil:
 		u.add("PersistentVolumeClaim", v.PersistentVolumeClaim.ClaimName)
+	case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:
+		u.clonedClaim(&v.Ephemeral.VolumeClaimTemplate.Spec)
 	case v.Projected != nil:
 		for _, source := range v.Projected.Sources {
 			if source.Secret != nil {

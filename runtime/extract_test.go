@@ -41,6 +41,23 @@ func TestPodRefsFindsEveryName(t *testing.T) {
 	}
 }
 
+func TestPodRefsFindsTheClaimThatAnEphemeralVolumeClones(t *testing.T) {
+	const claim = "PersistentVolumeClaim"
+	var spec corev1.PodSpec
+	for _, template := range []corev1.PersistentVolumeClaimSpec{
+		{DataSource: &corev1.TypedLocalObjectReference{Kind: claim, Name: "one"}},
+		{DataSourceRef: &corev1.TypedObjectReference{Kind: claim, Name: "two"}},
+		{DataSource: &corev1.TypedLocalObjectReference{Kind: "VolumeSnapshot", Name: "no claim"}},
+		{DataSourceRef: &corev1.TypedObjectReference{Kind: claim, Name: "elsewhere", Namespace: new("other")}},
+	} {
+		ephemeral := &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: template}}
+		spec.Volumes = append(spec.Volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{Ephemeral: ephemeral}})
+	}
+	if got, want := kindred.PodRefs(&spec, claim), []kindred.Ref{{Kind: claim, Name: "one"}, {Kind: claim, Name: "two"}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 // extractEachString sets each string below v to "x" in turn, and calls visit while it is set.
 func extractEachString(v reflect.Value, path string, visit func(path string)) {
 	if !v.CanSet() {

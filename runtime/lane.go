@@ -18,8 +18,9 @@ const (
 type lane struct {
 	link *link
 	// work returns what remains to be retried, or nil.
-	work  func(context.Context, client.ObjectKey, *delta) *delta
-	queue workqueue.TypedRateLimitingInterface[client.ObjectKey]
+	work    func(context.Context, client.ObjectKey, *delta) *delta
+	queue   workqueue.TypedDelayingInterface[client.ObjectKey]
+	backoff workqueue.TypedRateLimiter[client.ObjectKey]
 
 	// mu guards the rest, and the deltas in waiting. A worker owns the delta it has taken out.
 	mu      sync.Mutex
@@ -29,9 +30,8 @@ type lane struct {
 
 // start comes before the first add.
 func (l *lane) start(ctx context.Context, name string) {
-	l.queue = workqueue.NewTypedRateLimitingQueueWithConfig(
-		workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](minHookBackoff, maxHookBackoff),
-		workqueue.TypedRateLimitingQueueConfig[client.ObjectKey]{Name: name})
+	l.queue = workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[client.ObjectKey]{Name: name})
+	l.backoff = workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](minHookBackoff, maxHookBackoff)
 	background := &l.link.engine.background
 	background.Go(func() {
 		<-ctx.Done()
@@ -76,9 +76,12 @@ func (l *lane) next(ctx context.Context) bool {
 		d = l.work(ctx, key, d)
 	}
 
+	var wait time.Duration
 	l.mu.Lock()
 	l.working--
 	if d != nil {
+		wait = l.backoff.When(key)
+		d.retryAt = time.Now().Add(wait)
 		if newer := l.waiting.rows[key]; newer != nil {
 			d.absorb(newer, l.link.sameRelatives)
 		}
@@ -87,9 +90,9 @@ func (l *lane) next(ctx context.Context) bool {
 	l.mu.Unlock()
 
 	if d != nil {
-		l.queue.AddRateLimited(key)
+		l.queue.AddAfter(key, wait)
 	} else {
-		l.queue.Forget(key)
+		l.backoff.Forget(key)
 	}
 	return true
 }
@@ -97,5 +100,10 @@ func (l *lane) next(ctx context.Context) bool {
 func (l *lane) idle() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return len(l.waiting.rows) == 0 && l.working == 0
+	for _, d := range l.waiting.rows {
+		if time.Until(d.retryAt) < imminent {
+			return false
+		}
+	}
+	return l.working == 0
 }

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -53,14 +54,21 @@ func (l *lifecycle[P]) serve(run *Run) (report, error) {
 	out := run.call(func() (reconcile.Result, error) { return user(run, obj) })
 
 	requeues := out.result.RequeueAfter > 0 || out.result.Requeue //nolint:staticcheck // upstream still honours Requeue
+	if out.finished && run.Err() != nil {
+		// Like a notification, a stop or a timeout may have cut the work short without an error to show for it.
+		if out.finished = false; errors.Is(run.Err(), context.DeadlineExceeded) && !requeues {
+			out.err = fmt.Errorf("the run returned after its timeout: %w", run.Err())
+		}
+	}
 	releasing := finalizing && out.finished && !requeues
 	if run.draft != nil {
 		if out.finished && l.SetObservedGeneration != nil {
 			l.SetObservedGeneration(obj, run.draft.generation)
 		}
 		latest, err = run.draft.save()
-		if releasing && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) {
-			log.FromContext(run).Error(err, "Removing the finalizer although the status is refused")
+		// No code tells a refusal from an outage, and an outage fails the removal too.
+		if releasing && err != nil {
+			log.FromContext(run).Error(err, "Removing the finalizer although the status is not saved")
 			latest, err = stored, nil
 		}
 	}

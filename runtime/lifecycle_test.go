@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -64,33 +65,87 @@ func TestStatusSurvives(t *testing.T) {
 	}
 }
 
-func TestRefusedStatusDoesNotHoldUpDeletion(t *testing.T) {
+var withFinalizer = func() kindred.Controller[*App] {
 	c := withStatus
 	c.Finalizer = "test.example.com/finalizer"
-	bubble(t, c, doNothing, func(t *testing.T, m *modelManager) {
-		m.refuse(func(obj client.Object) error {
-			if obj.(*App).Status.ObservedGeneration > 1 {
-				return apierrors.NewInvalid(appKind.GVK.GroupKind(), obj.GetName(), nil)
+	return c
+}()
+
+func TestRefusedStatusDoesNotHoldUpDeletion(t *testing.T) {
+	for _, refusal := range []error{
+		apierrors.NewInvalid(appKind.GVK.GroupKind(), "x", nil),
+		apierrors.NewBadRequest("a webhook's denial with no code"),
+		apierrors.NewRequestEntityTooLargeError("for the API server"),
+		apierrors.NewInternalError(errors.New("too large for etcd")),
+	} {
+		bubble(t, withFinalizer, doNothing, func(t *testing.T, m *modelManager) {
+			m.refuse(func(obj client.Object) error {
+				if obj.(*App).Status.ObservedGeneration > 1 {
+					return refusal
+				}
+				return nil
+			})
+			m.remove(appKind, "a", "x")
+			if pass(time.Second); len(m.all("App")) > 0 {
+				t.Errorf("the app is still there after %q", refusal)
 			}
-			return nil
 		})
-		m.remove(appKind, "a", "x")
-		if pass(time.Second); len(m.all("App")) > 0 {
-			t.Errorf("the app is still there: %+v", m.app())
+	}
+}
+
+// It returns no error when its wait ends early, since the next run takes over.
+func drainForAnHour(run *kindred.Run, app *App) (reconcile.Result, error) {
+	if app.Spec.Edit > 1 || app.DeletionTimestamp != nil {
+		wait, stop := run.UntilEnqueued()
+		defer stop()
+		select {
+		case <-wait.Done():
+		case <-time.After(time.Hour):
 		}
-	})
+	}
+	return reconcile.Result{}, nil
+}
+
+func TestRunThatAStopOrTimeoutCutsShortIsNotFinished(t *testing.T) {
+	timeout := kindred.WithControllerOptions(controller.Options{ReconciliationTimeout: time.Minute})
+	for what, begin := range map[string]func(*modelManager){
+		"Reconcile": func(m *modelManager) { m.editApp("x") },
+		"Finalize":  func(m *modelManager) { m.remove(appKind, "a", "x") },
+	} {
+		for stopped, wantRuns := range map[bool]int{true: 1, false: 2} {
+			bubble(t, withFinalizer, drainForAnHour, func(t *testing.T, m *modelManager) {
+				begin(m)
+				if pass(time.Second); stopped {
+					m.cancel()
+				}
+				pass(150 * time.Second)
+				if len(m.all("App")) == 0 || m.app().Status.ObservedGeneration != 1 {
+					t.Errorf("%s counted as finished (stopped: %t)", what, stopped)
+				}
+				if runs := len(m.take()); runs != wantRuns {
+					t.Errorf("%d calls of %s, want %d (stopped: %t)", runs, what, wantRuns, stopped)
+				}
+			}, timeout)
+		}
+	}
 }
 
 func TestHandlesFollowTheStoredPrimary(t *testing.T) {
 	config := refTo("Config", configMapWatch{})
 	config.Refs = func(a *App) []kindred.Ref { return []kindred.Ref{{Name: a.Spec.Config}} }
-	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{config}}, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+	c := kindred.Controller[*App]{Kind: appKind, Relations: []kindred.Relation[*App]{config}}
+	defaultInMemory := func(run *kindred.Run, app *App) (reconcile.Result, error) {
 		app.Spec.Config = "not-watched"
 		if got, err := kindred.OneOf[*configMap](run, "Config", configMapKind).Get(); got != nil || err != nil {
 			t.Errorf("got %v, %v for a reference that is unset as stored", got, err)
 		}
 		return reconcile.Result{}, nil
-	}, func(*testing.T, *modelManager) {})
+	}
+	bubble(t, c, defaultInMemory, func(*testing.T, *modelManager) {})
+
+	app := &App{}
+	app.Namespace = "a"
+	must(defaultInMemory(kindred.NewRun(t.Context(), fake.NewClientBuilder().Build(), c, app), app))
 }
 
 func TestPanicEndsWaitsAndIsRetried(t *testing.T) {

@@ -51,9 +51,10 @@ func (l *link) start(ctx context.Context) {
 }
 
 // replays reports whether objects that exist at start need more than the primaries' first runs:
-// a hook must see them, or they may name a primary that is gone, which adopted reconcilers hear of.
+// a hook must see them, a predicate has dropped a first run, or they may name a primary that
+// is gone, which adopted reconcilers hear of.
 func (l *link) replays() bool {
-	return l.handle != nil || l.shape == Watches || l.engine.adopted && (l.shape == Owns || l.shape == Backref)
+	return l.handle != nil || l.shape == Watches || l.engine.droppedFirstRun.Load() || l.engine.adopted && (l.shape == Owns || l.shape == Backref)
 }
 
 // receive is the informer's callback, and only enqueues.
@@ -111,7 +112,7 @@ func (l *link) route(ctx context.Context, key client.ObjectKey, d *delta) (retry
 	}
 	// A merged delta hides states that Filter might have let through.
 	if l.filter != nil && !d.merged && len(keys) > 0 {
-		if keys = slices.DeleteFunc(keys, func(primary client.ObjectKey) bool { return l.vetoes(primary, key, d) }); len(keys) == 0 {
+		if keys = l.screen(keys, key, d); len(keys) == 0 {
 			l.counters.filtered.Inc()
 		}
 	}
@@ -196,18 +197,6 @@ func (l *link) primariesOf(ctx context.Context, key client.ObjectKey, state clie
 	default:
 		return l.named(state), true
 	}
-}
-
-// vetoes asks the Filter hook. One that panics has not said no.
-func (l *link) vetoes(primary, key client.ObjectKey, d *delta) bool {
-	obj, pass := l.engine.primary.get(primary), true
-	if obj != nil {
-		l.guard.call("Filter", key, func() error {
-			pass = l.filter(copyOf(obj, l.engine.primary.gvk), l.change(key, d))
-			return nil
-		})
-	}
-	return !pass
 }
 
 func (l *link) passToHandle(key client.ObjectKey, d *delta) {

@@ -22,6 +22,9 @@ func (e *engine) receive(ev *event, previous client.Object) {
 
 	e.counters.received.Inc()
 	if !retargeted && !ev.counts(e.on) || !ev.passes(e.predicates, e.guard) {
+		if ev.before == nil {
+			e.droppedFirstRun.Store(true)
+		}
 		e.counters.filtered.Inc()
 		return
 	}

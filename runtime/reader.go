@@ -120,10 +120,15 @@ func (r reader) query() (query, error) {
 // concern only its writer, or an outage would have every primary ask about every failed write.
 func (r reader) affects(q query) func(receipt, client.Object) bool {
 	return func(write receipt, cached client.Object) bool {
-		obj := write.written
+		obj, out := write.written, write.outcome.Load()
 		judgeable := r.shape != Backref || r.metadataOnly || formOf(obj) != metadataForm
-		return cached != nil && q.matches(cached) || judgeable && q.matches(obj) ||
-			write.by == r.run.key && (!judgeable || write.outcome.Load().unknown)
+		switch {
+		case cached != nil && q.matches(cached), judgeable && q.matches(obj):
+			return true
+		case out.unknown:
+			return write.by == r.run.key
+		}
+		return !judgeable && !out.deleted
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -99,6 +100,52 @@ func TestWritesThatOthersHaveDeletedAreAskedAboutOnce(t *testing.T) {
 		// The model has no cache of a kind that is not watched, so it counts those reads too.
 		if got, want := m.liveReads.Load(), int64(lists+2*secrets); got != want {
 			t.Errorf("%d reads, want %d: each list, and each Secret once in the cache and once on the server", got, want)
+		}
+	})
+}
+
+func TestSlowLookUpsGiveWayToOneList(t *testing.T) {
+	const secrets = 200
+	var listed corev1.SecretList
+	bubbleIn(t, weather{latency: 20 * ms}, plain, func(run *kindred.Run, _ *App) (_ reconcile.Result, err error) {
+		for i := range secrets {
+			secret := &corev1.Secret{}
+			secret.Namespace, secret.Name = "a", strconv.Itoa(i)
+			err = errors.Join(err, run.Client().Create(run, secret))
+		}
+		return reconcile.Result{}, errors.Join(err, run.Client().List(run, &listed))
+	}, func(t *testing.T, m *modelManager) {
+		pass(time.Minute)
+		if reads := m.liveReads.Load(); len(listed.Items) != secrets || reads > secrets/10 {
+			t.Errorf("listed %d of %d Secrets in %d reads", len(listed.Items), secrets, reads)
+		}
+	})
+}
+
+// Only the server can say whom the object names now: a response of metadata does not show it.
+func TestBackrefWrittenByAnotherPrimaryIsReadBack(t *testing.T) {
+	naming := kindred.Relation[*App]{Name: "Naming", Shape: kindred.Backref, Kinds: []kindred.Secondary[*App]{configMapWatch{
+		Kind: configMapKind, Backrefs: func(c *configMap) []kindred.Ref { return []kindred.Ref{{Name: c.Data["app"]}} },
+	}}}
+	var found []*configMap
+	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{naming}}, func(run *kindred.Run, app *App) (_ reconcile.Result, err error) {
+		if app.Name == "x" {
+			found, err = kindred.ManyOf[*configMap](run, "Naming", configMapKind).List()
+			return reconcile.Result{}, err
+		}
+		target := &partial{}
+		target.SetGroupVersionKind(configMapKind.GVK)
+		target.Namespace, target.Name = "a", "m"
+		return reconcile.Result{}, run.Client().Patch(run, target, client.RawPatch(types.MergePatchType, []byte(`{"data":{"app":"x"}}`)))
+	}, func(t *testing.T, m *modelManager) {
+		m.editMap("m")
+		m.cutWatch("ConfigMap")
+		for _, name := range []string{"y", "x"} {
+			m.editApp(name)
+			pass(time.Second)
+		}
+		if len(found) != 1 {
+			t.Errorf("x found %d ConfigMaps that name it", len(found))
 		}
 	})
 }

@@ -51,9 +51,13 @@ func (c *runClient) write(req request) error {
 		return req.send()
 	case req.effect == updates && gvk.GroupKind() == e.primary.gvk.GroupKind() && !c.run.released() &&
 		e.primary.normalize(client.ObjectKeyFromObject(req.obj)) == c.run.key:
+		c.run.wrotePrimary.Store(true)
 		return d.keep(req.obj, req.conditional(), send)
 	}
-	return send()
+	if err = send(); apierrors.IsAlreadyExists(err) {
+		c.run.sawExisting(e.byKind[gvk.GroupKind()], client.ObjectKeyFromObject(req.obj))
+	}
+	return err
 }
 
 // errNoAnswer stands for the result of a request that panicked.

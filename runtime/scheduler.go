@@ -62,7 +62,10 @@ type wakeup struct {
 	// run may have depended on what a hook has done since.
 	insistent bool
 	// strangers are keys that the primary's watch has not seen. They are dropped unless this is set.
-	strangers  bool
+	strangers bool
+	// vetoed wake-ups only mark the run in progress.
+	vetoed bool
+	// suppressed is nil where the wake-up is not to be counted.
 	suppressed prometheus.Counter
 }
 
@@ -71,6 +74,9 @@ const submitBatch = 128
 
 // maxEarlyStrangers bounds what raw sources can pile up on a standby replica.
 const maxEarlyStrangers = 10_000
+
+// imminent is how soon a retry has to be for a controller not to count as idle.
+const imminent = time.Second
 
 // forever caps spans of time, so that sums of them cannot overflow.
 const forever = 20 * 365 * 24 * time.Hour
@@ -92,7 +98,10 @@ func (s *scheduler) wake(w *wakeup, keys ...client.ObjectKey) {
 			continue
 		}
 		needed, notifies := w.judge(e)
-		if !needed {
+		if needed && w.vetoed && e.run != nil {
+			e.run.missedVetoed.Store(true)
+		}
+		if !needed || w.vetoed {
 			s.tidy(e)
 			continue
 		}
@@ -140,7 +149,7 @@ func (w *wakeup) judge(e *entry) (needed, notifies bool) {
 		needed = needed || !own
 		notifies = notifies || !own && !returned && !seen && !w.silent
 	}
-	if suppressed && !needed {
+	if suppressed && !needed && w.suppressed != nil {
 		w.suppressed.Inc()
 	}
 	return needed, notifies
@@ -304,7 +313,7 @@ func (s *scheduler) idle() bool {
 	defer s.mu.Unlock()
 	now := s.now()
 	for _, e := range s.entries.rows {
-		if e.run != nil || e.held != nil || e.owed && e.readyAt <= now || e.retrying && e.readyAt < now+time.Second {
+		if e.run != nil || e.held != nil || e.owed && e.readyAt <= now || e.retrying && e.readyAt < now+imminent {
 			return false
 		}
 	}

@@ -114,7 +114,9 @@ func NewRun[P client.Object](ctx context.Context, c client.Client, declared Cont
 	wire(e, declared, o)
 	run := e.newRun(client.ObjectKeyFromObject(obj))
 	run.Context, run.client = ctx, c
-	run.object = func() (client.Object, error) { return obj, nil }
+	// As in a cluster, handles do not follow what the run changes in memory.
+	stored := copyOf(obj, declared.Kind.GVK)
+	run.object = func() (client.Object, error) { return stored, nil }
 	for i := range o.causes {
 		run.causes = append(run.causes, &o.causes[i])
 	}

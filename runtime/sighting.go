@@ -42,6 +42,35 @@ func (r *Run) saw(watches []*watch, objects ...client.Object) {
 	}
 }
 
+// sawExisting notes an object that the server has refused to create again. The refusal has no version,
+// so that is asked for where a watch lacks the object.
+func (r *Run) sawExisting(watches []*watch, key client.ObjectKey) {
+	for _, w := range watches {
+		if w.cache == nil || key.Name == "" || w.versionOf(r, w.normalize(key)) != "" {
+			continue
+		}
+		obj := newMetadata(w.gvk)
+		if err := r.engine.live.Get(r, key, obj); err == nil {
+			w.sight(r, obj, false)
+		} else if !apierrors.IsForbidden(err) {
+			r.engine.rerun(r.key, r.dequeuedAt)
+		}
+	}
+}
+
+// versionOf returns the version that the watch has of an object, or "". Without a mirror it asks the
+// informer, since what that holds the handler is sure to get.
+func (w *watch) versionOf(ctx context.Context, key client.ObjectKey) string {
+	if w.mirrored {
+		if held := w.get(key); held != nil {
+			return held.GetResourceVersion()
+		}
+	} else if cached := w.newObject(); w.state.Load() == synced && w.cache.Get(ctx, key, cached) == nil {
+		return cached.GetResourceVersion()
+	}
+	return ""
+}
+
 // sawList also notes the objects that the server left out, though they match as the store has them.
 func (r *Run) sawList(w *watch, within []*selection, matches func(client.Object) bool, listed []client.Object) {
 	omitted := map[client.ObjectKey]client.Object{}
@@ -79,11 +108,8 @@ func (w *watch) sight(run *Run, obj client.Object, beyond bool) {
 	}
 	seen.since = time.Now()
 	var cachedVersion string
-	if !w.mirrored && w.state.Load() == synced {
-		// What the informer holds, the handler is sure to get. A change since then is among the recent.
-		if cached := w.newObject(); w.cache.Get(run, key, cached) == nil {
-			cachedVersion = cached.GetResourceVersion()
-		}
+	if !w.mirrored {
+		cachedVersion = w.versionOf(run, key) // A change since then is among the recent.
 	}
 
 	w.mu.Lock()

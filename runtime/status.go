@@ -98,8 +98,7 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 	if d.saving {
 		return send()
 	}
-	// A provable write causes no run, so this one has to answer for the generation it makes.
-	answers := conditional && (obj.GetGeneration() == d.generation || obj.GetGeneration() == 0)
+	onGiven := obj.GetGeneration() == d.generation || obj.GetGeneration() == 0
 	var base, mine jsonObject
 	var err error
 	if obj == d.obj {
@@ -112,8 +111,13 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 	}
 	// A no-op leaves the version as it was.
 	stored := obj.GetResourceVersion() != d.base.GetResourceVersion() && obj.GetUID() == d.base.GetUID()
-	if answers && stored && obj.GetGeneration() == d.generation+1 {
-		d.generation = obj.GetGeneration()
+	// A provable write causes no run, so this one has to answer for the generation it makes, or ask for another.
+	switch made := obj.GetGeneration(); {
+	case !conditional || !stored || made <= d.generation:
+	case onGiven && made == d.generation+1:
+		d.generation = made
+	default:
+		d.run.engine.rerun(d.run.key, d.run.dequeuedAt)
 	}
 	if obj != d.obj {
 		if !stored {

@@ -160,7 +160,7 @@ func (e *engine) connect(l *link) {
 	e.links, w.links = append(e.links, l), append(w.links, l)
 
 	w.optional = w.optional && l.optional
-	w.mirrored = w.mirrored || w.form != metadataForm || l.shape != Refers || l.optional || l.replays()
+	w.mirrored = w.mirrored || w.form != metadataForm || l.shape != Refers || l.optional || l.replays() || len(e.predicates) > 0
 	if l.shape == Backref && !l.metadataOnly {
 		w.listed = w.view
 	} else if l.shape != Refers && l.shape != Watches {

@@ -183,6 +183,10 @@ func TestWritingThePrimaryKeepsItsUnsavedStatus(t *testing.T) {
 			run.obj.Spec.Image = "defaulted"
 			return run.Client().Update(run, withValue(run.obj, "ours"))
 		}, 1},
+		"update of the spec after a dry run": {func(run *takenRun) error {
+			run.obj.Spec.Image = "defaulted"
+			return errors.Join(run.Client().Update(run, withValue(run.obj, "ours"), client.DryRunAll), run.Client().Update(run, run.obj))
+		}, 2},
 		"update of a copy": {func(run *takenRun) error { return run.Client().Update(run, withValue(run.obj.DeepCopy(), "ours")) }, 1},
 		"patch with an optimistic lock": {func(run *takenRun) error {
 			patch := client.MergeFromWithOptions(run.obj.DeepCopy(), client.MergeFromWithOptimisticLock{})

@@ -1,0 +1,107 @@
+package runtime_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	kindred "github.com/kindred-gen/kindred/runtime"
+)
+
+// applyRevisions runs a test against a controller that takes 5 s to apply the revision in the
+// ConfigMap One, and whose Filter vetoes the revision that the status has. A is applied.
+func applyRevisions(t *testing.T, test func(t *testing.T, m *modelManager, publish func(revision string))) {
+	t.Helper()
+	c := withStatus
+	c.Relations = []kindred.Relation[*App]{refTo("One", configMapWatch{Filter: func(app *App, change kindred.Change[*configMap]) bool {
+		return change.New.Data["revision"] != app.Status.Mine
+	}})}
+	bubble(t, c, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		source, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()
+		if err != nil {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+		if <-time.After(5 * time.Second); run.IsEnqueued() {
+			t.Error("a vetoed change notified the run")
+		}
+		app.Status.Mine = source.Data["revision"]
+		return reconcile.Result{}, nil
+	}, func(t *testing.T, m *modelManager) {
+		publish := func(revision string) {
+			put(m.server, configMapKind, "a", "One", func(c *configMap) { c.Data = map[string]string{"revision": revision, "noise": c.ResourceVersion} })
+		}
+		publish("A")
+		pass(time.Minute)
+		m.take()
+		test(t, m, publish)
+	})
+}
+
+func TestVetoByAStatusThatARunIsChangingLosesNothing(t *testing.T) {
+	for name, between := range map[string]func(*modelManager){
+		"during the run":                      func(*modelManager) { pass(time.Second) },
+		"before the cache has the new status": func(m *modelManager) { m.cutWatch("App"); pass(10 * time.Second) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			applyRevisions(t, func(t *testing.T, m *modelManager, publish func(string)) {
+				publish("B")
+				between(m)
+				publish("A")
+				pass(time.Second)
+				m.relist("App")
+				if pass(time.Minute); m.app().Status.Mine != "A" {
+					t.Errorf("%s is applied, but the source has A", m.app().Status.Mine)
+				}
+			})
+		})
+	}
+}
+
+func TestVetoStandsWhereNoRunChangesThePrimary(t *testing.T) {
+	applyRevisions(t, func(t *testing.T, m *modelManager, publish func(string)) {
+		publish("A")
+		pass(time.Second)
+		put(m.server, appKind, "a", "x", func(a *App) { a.Labels = map[string]string{"wakes": "it"} })
+		pass(time.Second)
+		publish("A")
+		pass(time.Minute)
+		wantRunsAt(t, m, 6*time.Second)
+	})
+}
+
+// With no first run ahead, what changed on standby or before the start would reach nobody.
+func TestPrimaryWhoseFirstRunAPredicateDropsStillHearsOfItsSecondaries(t *testing.T) {
+	secret := kindred.Relation[*App]{
+		Name: "Secret", Shape: kindred.Refers, MetadataOnly: true, Kinds: []kindred.Secondary[*App]{secretWatch{Kind: secretKind}},
+		Refs: func(a *App) []kindred.Ref { return []kindred.Ref{{Name: a.Name}} },
+	}
+	synctest.Test(t, func(t *testing.T) {
+		m := newManager(weather{})
+		defer m.stop()
+		must(0, kindred.Setup(m, kindred.Controller[*App]{Name: "app", Kind: appKind, Relations: []kindred.Relation[*App]{secret}}, doNothing, nil,
+			kindred.WithPredicates(predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool { return e.Object.GetName() == "passes" }})))
+		for _, name := range []string{"passes", "dropped", "dropped-and-alone"} {
+			m.editApp(name)
+		}
+		m.standBy()
+		for _, name := range []string{"passes", "dropped"} {
+			put(m.server, secretKind, "a", name, func(*corev1.Secret) {})
+		}
+		pass(time.Second)
+		m.lead()
+		pass(time.Minute)
+		runs := map[string]int{}
+		for _, run := range m.take() {
+			runs[run.Key.Name]++
+		}
+		if len(runs) != 2 || runs["passes"] != 1 || runs["dropped"] != 1 {
+			t.Errorf("got runs %v, want one each for passes and dropped", runs)
+		}
+	})
+}
