@@ -10,7 +10,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -155,6 +157,23 @@ func TestObjectThatARunFoundToExistAndThatGoesUnseenIsNoticed(t *testing.T) {
 		m.relist("ConfigMap")
 		if pass(time.Minute); len(m.all("ConfigMap")) == 0 {
 			t.Error("it was never created again")
+		}
+	})
+}
+
+func TestAlreadyExistsFromAWebhookStartsNoLoop(t *testing.T) {
+	bubble(t, plain, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		wanted := &configMap{}
+		wanted.Namespace, wanted.Name = "a", strconv.Itoa(app.Spec.Edit)
+		return reconcile.Result{}, reconcile.TerminalError(run.Client().Create(run, wanted))
+	}, func(t *testing.T, m *modelManager) {
+		m.refuse(func(client.Object) error {
+			return apierrors.NewAlreadyExists(schema.GroupResource{Resource: "hosts"}, "example.com")
+		})
+		m.editApp("x")
+		pass(time.Minute)
+		if runs := m.take(); len(runs) != 1 || !apierrors.IsAlreadyExists(runs[0].Err) {
+			t.Errorf("got %d runs, want one that is refused", len(runs))
 		}
 	})
 }

@@ -36,7 +36,7 @@ func (c *runClient) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 		return nil
 	}
 	if d := c.run.draft; d != nil && obj == d.obj {
-		return d.keep(obj, false, get)
+		return d.keep(obj, "", get)
 	}
 	return get()
 }

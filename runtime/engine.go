@@ -83,7 +83,7 @@ func (e *engine) activate() {
 
 // idle asks in the order in which work flows, so that none slips between two questions.
 func (e *engine) idle() bool {
-	return !slices.ContainsFunc(e.links, func(l *link) bool { return !l.mapping.idle() || !l.handling.idle() }) && e.scheduler.idle()
+	return !slices.ContainsFunc(e.links, func(l *link) bool { return !l.mapping.idle() || !l.reviewing.idle() || !l.handling.idle() }) && e.scheduler.idle()
 }
 
 func (e *engine) newGuard(relation, kind string) guard {
@@ -150,9 +150,6 @@ func (e *engine) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	run.Context = log.IntoContext(ctx, log.FromContext(ctx, "cause", run.causes[0].String()))
 
 	out, err := e.serve(run)
-	if run.missedVetoed.Load() && run.wrotePrimary.Load() {
-		e.rerun(key, run.dequeuedAt)
-	}
 	switch {
 	case err == nil:
 		err = out.err

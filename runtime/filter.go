@@ -1,48 +1,75 @@
 package runtime
 
 import (
+	"context"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// maxReviewBackoff paces the wait for a run to end.
+const maxReviewBackoff = defaultWindow
+
 // screen returns the primaries that Filter lets a change wake.
 //
 // Filter may judge by the primary, such as by the revision in its status, and a run's own writes
-// change that without waking it. So a vetoed change still gets a run, silently, where a run that
-// has not seen it writes the primary.
+// change that without waking it. So a veto for a primary that is busy is reviewed once it is not.
 func (l *link) screen(primaries []client.ObjectKey, key client.ObjectKey, d *delta) []client.ObjectKey {
-	e, silent := l.engine, l.wakeup(key, d)
-	silent.silent, silent.insistent, silent.strangers, silent.suppressed = true, false, false, nil
-	vetoed := *silent
-	vetoed.vetoed = true
-	return slices.DeleteFunc(primaries, func(primary client.ObjectKey) bool {
-		judged := e.primary.get(primary)
-		if judged == nil || l.allows(judged, key, d) {
-			return false
+	var vetoed []client.ObjectKey
+	primaries = slices.DeleteFunc(primaries, func(primary client.ObjectKey) bool {
+		busy, vetoes := l.engine.busy(primary), l.vetoes(primary, key, d)
+		if busy && vetoes {
+			vetoed = append(vetoed, primary)
 		}
-		// First the run in progress, which answers for its writes when it ends. Then those that have ended.
-		e.scheduler.wake(&vetoed, primary)
-		if !e.primary.isLatest(primary, judged) {
-			e.scheduler.wake(silent, primary)
+		return vetoes
+	})
+	if len(vetoed) > 0 {
+		l.reviewing.add(key, &delta{first: d.first, last: d.last, deleted: d.deleted, initial: d.initial, steps: d.steps, vetoed: vetoed})
+	}
+	return primaries
+}
+
+// review is the reviewing lane's work. A run that has begun since the change makes a veto moot.
+func (l *link) review(_ context.Context, key client.ObjectKey, d *delta) (retry *delta) {
+	e, w := l.engine, l.wakeup(key, d)
+	w.insistent, w.strangers = false, false
+	d.vetoed = slices.DeleteFunc(d.vetoed, func(primary client.ObjectKey) bool {
+		switch {
+		case e.primary.get(primary) == nil, e.scheduler.hasRunSince(primary, d.steps[len(d.steps)-1].at):
+		case e.busy(primary):
+			return false
+		case !l.vetoes(primary, key, d):
+			e.scheduler.wake(w, primary)
 		}
 		return true
 	})
-}
-
-// allows asks the Filter hook. One that panics has not said no.
-func (l *link) allows(primary client.Object, key client.ObjectKey, d *delta) bool {
-	pass := true
-	l.guard.call("Filter", key, func() error {
-		pass = l.filter(copyOf(primary, l.engine.primary.gvk), l.change(key, d))
+	if len(d.vetoed) == 0 {
 		return nil
-	})
-	return pass
+	}
+	return d
 }
 
-// isLatest reports whether the store still holds obj, and waits for no write of it.
-func (s *store) isLatest(key client.ObjectKey, obj client.Object) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.getLocked(key) == obj && len(s.ledger.rows[key]) == 0
+// vetoes asks the Filter hook. One that panics has not said no.
+func (l *link) vetoes(primary, key client.ObjectKey, d *delta) bool {
+	l.filtering <- struct{}{}
+	defer func() { <-l.filtering }()
+	obj, pass := l.engine.primary.get(primary), true
+	if obj != nil {
+		l.guard.call("Filter", key, func() error {
+			pass = l.filter(copyOf(obj, l.engine.primary.gvk), l.change(key, d))
+			return nil
+		})
+	}
+	return !pass
+}
+
+// busy reports whether the store may yet get a write of the primary from a run that has begun. It asks
+// in the order in which a write travels.
+func (e *engine) busy(primary client.ObjectKey) bool {
+	if e.scheduler.running(primary) != nil {
+		return true
+	}
+	e.primary.mu.RLock()
+	defer e.primary.mu.RUnlock()
+	return len(e.primary.ledger.rows[primary]) > 0
 }

@@ -75,6 +75,53 @@ func TestVetoStandsWhereNoRunChangesThePrimary(t *testing.T) {
 	})
 }
 
+func TestVetoesDuringRunsThatWriteThePrimaryStartNoLoop(t *testing.T) {
+	c := withStatus
+	c.Relations = []kindred.Relation[*App]{refTo("One", configMapWatch{Filter: func(*App, kindred.Change[*configMap]) bool { return false }})}
+	bubble(t, c, func(_ *kindred.Run, app *App) (reconcile.Result, error) {
+		app.Status.Mine = (<-time.After(3 * time.Second)).String()
+		return reconcile.Result{}, nil
+	}, func(t *testing.T, m *modelManager) {
+		m.burst(30, 2*time.Second, "One")
+		wantRunsAt(t, m, 3*time.Second)
+		if !m.idle() {
+			t.Error("vetoes are still under review")
+		}
+	})
+}
+
+// A change to the new target between the write and its event finds nobody in the index.
+func TestPredicateDoesNotDropTheRunAfterAnOwnRetarget(t *testing.T) {
+	chosen := refTo("Chosen", configMapWatch{})
+	chosen.Refs = func(a *App) []kindred.Ref { return []kindred.Ref{{Name: a.Status.Config}} }
+	c := withStatus
+	c.Relations = []kindred.Relation[*App]{chosen}
+	bubble(t, c, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		one := &configMap{}
+		err := run.Client().Get(run, client.ObjectKey{Namespace: "a", Name: "One"}, one)
+		app.Status.Config, app.Status.Mine = one.Name, one.ResourceVersion
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}, func(t *testing.T, m *modelManager) {
+		m.editMap("One")
+		pass(time.Second)
+		m.editApp("x")
+		m.cutWatch("App")
+		pass(time.Second)
+		m.editMap("One")
+		pass(time.Second)
+		m.relist("App")
+		pass(time.Second)
+		if got, want := m.app().Status.Mine, m.all("ConfigMap").sorted()[0].GetResourceVersion(); got != want {
+			t.Errorf("the last run saw version %s of %s", got, want)
+		}
+
+		m.take()
+		put(m.server, appKind, "a", "x", func(a *App) { a.Status.Config = "another writer's" })
+		pass(time.Second)
+		wantRunsAt(t, m)
+	}, kindred.WithPredicates(predicate.GenerationChangedPredicate{}))
+}
+
 // With no first run ahead, what changed on standby or before the start would reach nobody.
 func TestPrimaryWhoseFirstRunAPredicateDropsStillHearsOfItsSecondaries(t *testing.T) {
 	secret := kindred.Relation[*App]{

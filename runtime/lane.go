@@ -29,9 +29,9 @@ type lane struct {
 }
 
 // start comes before the first add.
-func (l *lane) start(ctx context.Context, name string) {
+func (l *lane) start(ctx context.Context, name string, maxBackoff time.Duration) {
 	l.queue = workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[client.ObjectKey]{Name: name})
-	l.backoff = workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](minHookBackoff, maxHookBackoff)
+	l.backoff = workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](minHookBackoff, maxBackoff)
 	background := &l.link.engine.background
 	background.Go(func() {
 		<-ctx.Done()

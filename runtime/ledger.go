@@ -210,6 +210,21 @@ func (s *store) snapshot(obj client.Object, gvk schema.GroupVersionKind) client.
 	return partial
 }
 
+// complete gives the writes that led up to a snapshot from the server that snapshot, so that other
+// primaries' searches can tell whether they are concerned without asking too.
+func (s *store) complete(snapshot client.Object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := client.ObjectKeyFromObject(snapshot)
+	receipts := slices.Clone(s.ledger.rows[key])
+	for i, r := range receipts {
+		if r.filed && r.outcome.Load().reachedBy(snapshot, false) {
+			receipts[i].written = snapshot
+			s.ledger.rows[key] = receipts
+		}
+	}
+}
+
 func (s *store) expire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -24,10 +24,13 @@ type link struct {
 	position int
 
 	// mapping finds primaries. handling calls Handle, apart, so that it can hold nobody up.
-	mapping, handling lane
-	guard             guard
-	counters          eventCounters
-	mapSeconds        prometheus.Observer
+	// reviewing asks Filter again.
+	mapping, handling, reviewing lane
+	// filtering holds a token for each call of Filter, so that two lanes make no more than workers.
+	filtering  chan struct{}
+	guard      guard
+	counters   eventCounters
+	mapSeconds prometheus.Observer
 
 	// mu guards the indexes of primaries, for Refers and Selects.
 	mu        sync.RWMutex
@@ -41,9 +44,13 @@ type link struct {
 func (l *link) start(ctx context.Context) {
 	ctx = logr.NewContext(ctx, l.guard.log)
 	name := l.engine.name + "/" + l.name + "/" + l.kind.GVK.Kind
-	l.mapping.start(ctx, name)
+	l.mapping.start(ctx, name, maxHookBackoff)
 	if l.handle != nil {
-		l.handling.start(ctx, name+"/handle")
+		l.handling.start(ctx, name+"/handle", maxHookBackoff)
+	}
+	if l.filter != nil {
+		l.filtering = make(chan struct{}, l.workers)
+		l.reviewing.start(ctx, "", maxReviewBackoff) // With no name it has no metrics: its retries are not failures.
 	}
 	if l.keysHook != nil {
 		l.startComputing()

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"maps"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -21,7 +22,10 @@ func (e *engine) receive(ev *event, previous client.Object) {
 	}
 
 	e.counters.received.Inc()
-	if !retargeted && !ev.counts(e.on) || !ev.passes(e.predicates, e.guard) {
+	// Between a write that retargets and its event, changes to the new target found nobody in the
+	// index. So even the writer must run again, whatever the predicates say.
+	retargetedItself := retargeted && slices.ContainsFunc(ev.step.receipts, func(r receipt) bool { return r.by == ev.key })
+	if !retargetedItself && (!retargeted && !ev.counts(e.on) || !ev.passes(e.predicates, e.guard)) {
 		if ev.before == nil {
 			e.droppedFirstRun.Store(true)
 		}
@@ -29,13 +33,14 @@ func (e *engine) receive(ev *event, previous client.Object) {
 		return
 	}
 
-	// Between a write that retargets and its event, changes to the new target found nobody in the
-	// index. So even the writer must run again.
 	change := ev.step
-	change.at, change.unprovable = e.scheduler.tick(), change.unprovable || retargeted && ev.update()
+	// A run that creates its own primary anew has not reconciled that one.
+	change.at, change.unprovable = e.scheduler.tick(), retargeted || !ev.update()
 	w := &wakeup{
-		cause:      &Cause{Relation: RelationPrimary, GVK: e.primary.gvk, Key: ev.key, ResourceVersion: change.to},
-		steps:      []step{change},
+		cause: &Cause{Relation: RelationPrimary, GVK: e.primary.gvk, Key: ev.key, ResourceVersion: change.to},
+		steps: []step{change},
+		// A deletion that is parked on a write resumes when the key is no longer known.
+		strangers:  ev.after == nil,
 		suppressed: e.counters.suppressed,
 	}
 	switch {

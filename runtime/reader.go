@@ -190,6 +190,11 @@ func (r reader) search(q query) ([]client.Object, error) {
 		}
 	}
 	fetched, err := r.getAll(toFetch, r.getLive, true)
+	for _, obj := range fetched {
+		if r.shape == Backref && isBehind(client.ObjectKeyFromObject(obj)) {
+			w.complete(w.snapshot(obj, w.gvk))
+		}
+	}
 	return append(objects, slices.DeleteFunc(fetched, func(obj client.Object) bool { return !q.matches(obj) })...), err
 }
 

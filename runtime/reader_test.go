@@ -129,7 +129,7 @@ func TestBackrefWrittenByAnotherPrimaryIsReadBack(t *testing.T) {
 	}}}
 	var found []*configMap
 	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{naming}}, func(run *kindred.Run, app *App) (_ reconcile.Result, err error) {
-		if app.Name == "x" {
+		if app.Name != "y" {
 			found, err = kindred.ManyOf[*configMap](run, "Naming", configMapKind).List()
 			return reconcile.Result{}, err
 		}
@@ -146,6 +146,12 @@ func TestBackrefWrittenByAnotherPrimaryIsReadBack(t *testing.T) {
 		}
 		if len(found) != 1 {
 			t.Errorf("x found %d ConfigMaps that name it", len(found))
+		}
+
+		before := m.liveReads.Load()
+		m.editApp("z")
+		if pass(time.Second); len(found) != 0 || m.liveReads.Load() != before {
+			t.Error("z asked the server about a write that is known not to name it")
 		}
 	})
 }

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -51,11 +52,17 @@ func (c *runClient) write(req request) error {
 		return req.send()
 	case req.effect == updates && gvk.GroupKind() == e.primary.gvk.GroupKind() && !c.run.released() &&
 		e.primary.normalize(client.ObjectKeyFromObject(req.obj)) == c.run.key:
-		c.run.wrotePrimary.Store(true)
-		return d.keep(req.obj, req.conditional(), send)
+		return d.keep(req.obj, req.precondition, send)
 	}
-	if err = send(); apierrors.IsAlreadyExists(err) {
-		c.run.sawExisting(e.byKind[gvk.GroupKind()], client.ObjectKeyFromObject(req.obj))
+	if err = send(); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	switch unseen := c.run.sawExisting(e.byKind[gvk.GroupKind()], client.ObjectKeyFromObject(req.obj)); {
+	case apierrors.IsNotFound(unseen):
+		// It has gone since, perhaps with no event. Or the refusal is a webhook's, and comes again.
+		return send()
+	case unseen != nil && !apierrors.IsForbidden(unseen):
+		return fmt.Errorf("reading the %s that exists already: %w", gvk.Kind, unseen)
 	}
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,8 +28,6 @@ type Run struct {
 	object func() (client.Object, error)
 	// draft is nil unless the run's status is saved for it.
 	draft *draft
-	// With both set, Filter has judged a change by a primary that this run went on to change.
-	missedVetoed, wrotePrimary atomic.Bool
 
 	// mu guards the rest. The scheduler notifies from the dequeue on, before Context is set.
 	mu      sync.Mutex

@@ -62,10 +62,7 @@ type wakeup struct {
 	// run may have depended on what a hook has done since.
 	insistent bool
 	// strangers are keys that the primary's watch has not seen. They are dropped unless this is set.
-	strangers bool
-	// vetoed wake-ups only mark the run in progress.
-	vetoed bool
-	// suppressed is nil where the wake-up is not to be counted.
+	strangers  bool
 	suppressed prometheus.Counter
 }
 
@@ -98,10 +95,7 @@ func (s *scheduler) wake(w *wakeup, keys ...client.ObjectKey) {
 			continue
 		}
 		needed, notifies := w.judge(e)
-		if needed && w.vetoed && e.run != nil {
-			e.run.missedVetoed.Store(true)
-		}
-		if !needed || w.vetoed {
+		if !needed {
 			s.tidy(e)
 			continue
 		}
@@ -149,7 +143,7 @@ func (w *wakeup) judge(e *entry) (needed, notifies bool) {
 		needed = needed || !own
 		notifies = notifies || !own && !returned && !seen && !w.silent
 	}
-	if suppressed && !needed && w.suppressed != nil {
+	if suppressed && !needed {
 		w.suppressed.Inc()
 	}
 	return needed, notifies
@@ -296,6 +290,14 @@ func (s *scheduler) running(key client.ObjectKey) *Run {
 		return e.run
 	}
 	return nil
+}
+
+// hasRunSince reports whether a run of the key has been dequeued after the tick.
+func (s *scheduler) hasRunSince(key client.ObjectKey, at uint64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.entries.rows[key]
+	return e != nil && e.dequeuedAt > at
 }
 
 func (s *scheduler) disarm(key client.ObjectKey) {

@@ -44,18 +44,18 @@ func (r *Run) saw(watches []*watch, objects ...client.Object) {
 
 // sawExisting notes an object that the server has refused to create again. The refusal has no version,
 // so that is asked for where a watch lacks the object.
-func (r *Run) sawExisting(watches []*watch, key client.ObjectKey) {
+func (r *Run) sawExisting(watches []*watch, key client.ObjectKey) error {
 	for _, w := range watches {
 		if w.cache == nil || key.Name == "" || w.versionOf(r, w.normalize(key)) != "" {
 			continue
 		}
 		obj := newMetadata(w.gvk)
-		if err := r.engine.live.Get(r, key, obj); err == nil {
-			w.sight(r, obj, false)
-		} else if !apierrors.IsForbidden(err) {
-			r.engine.rerun(r.key, r.dequeuedAt)
+		if err := r.engine.live.Get(r, key, obj); err != nil {
+			return err
 		}
+		w.sight(r, obj, false)
 	}
+	return nil
 }
 
 // versionOf returns the version that the watch has of an object, or "". Without a mirror it asks the

@@ -89,7 +89,7 @@ func (d *draft) latest() (client.Object, error) {
 
 // keep sends a request for the primary, and carries the unsaved status over to the response's. That
 // would overwrite it in the run's own copy, and from any other would pass for another writer's.
-func (d *draft) keep(obj client.Object, conditional bool, send func() error) error {
+func (d *draft) keep(obj client.Object, precondition string, send func() error) error {
 	if d == nil {
 		return send()
 	}
@@ -98,7 +98,6 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 	if d.saving {
 		return send()
 	}
-	onGiven := obj.GetGeneration() == d.generation || obj.GetGeneration() == 0
 	var base, mine jsonObject
 	var err error
 	if obj == d.obj {
@@ -113,8 +112,8 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 	stored := obj.GetResourceVersion() != d.base.GetResourceVersion() && obj.GetUID() == d.base.GetUID()
 	// A provable write causes no run, so this one has to answer for the generation it makes, or ask for another.
 	switch made := obj.GetGeneration(); {
-	case !conditional || !stored || made <= d.generation:
-	case onGiven && made == d.generation+1:
+	case precondition == "" || !stored || made <= d.generation:
+	case precondition == d.base.GetResourceVersion() && d.base.GetGeneration() == d.generation && made == d.generation+1:
 		d.generation = made
 	default:
 		d.run.engine.rerun(d.run.key, d.run.dequeuedAt)
@@ -123,8 +122,12 @@ func (d *draft) keep(obj client.Object, conditional bool, send func() error) err
 		if !stored {
 			return nil
 		}
-		if obj, err = d.typed(obj); err != nil || obj == nil || d.status.equal(d.base, obj) {
+		if obj, err = d.typed(obj); err != nil || obj == nil {
 			return err
+		}
+		if d.status.equal(d.base, obj) {
+			d.base = obj.DeepCopyObject().(client.Object)
+			return nil
 		}
 		if base, mine, err = d.changes(); err != nil {
 			return err

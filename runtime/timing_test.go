@@ -314,6 +314,28 @@ func TestRequeueAfterNeverDoesNotDeafen(t *testing.T) {
 	})
 }
 
+func TestPrimaryThatItsOwnRunCreatesAnewIsReconciled(t *testing.T) {
+	bubble(t, withStatus, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Spec.Edit != 2 {
+			return reconcile.Result{}, nil
+		}
+		<-time.After(2 * time.Second)
+		successor := &App{}
+		successor.Namespace, successor.Name = app.Namespace, app.Name
+		return reconcile.Result{}, run.Client().Create(run, successor)
+	}, func(t *testing.T, m *modelManager) {
+		m.editApp("x")
+		pass(time.Second)
+		m.remove(appKind, "a", "x")
+		m.cutWatch("App")
+		pass(5 * time.Second)
+		m.relist("App")
+		if pass(time.Second); m.app().Status.ObservedGeneration != 1 {
+			t.Errorf("the successor has status %+v", m.app().Status)
+		}
+	})
+}
+
 func TestOwnDeleteRunsAgainButEndsNoWait(t *testing.T) {
 	bubble(t, plain, func(run *kindred.Run, app *App) (reconcile.Result, error) {
 		doomed, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()

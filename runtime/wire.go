@@ -155,7 +155,7 @@ func (e *engine) connect(l *link) {
 	kind := l.kind.GVK.Kind
 	l.guard, l.counters = e.newGuard(l.name, kind), newEventCounters(e.name, l.name, kind)
 	l.mapSeconds = mapSeconds.WithLabelValues(e.name, l.name, kind)
-	l.mapping, l.handling = lane{link: l, work: l.route}, lane{link: l, work: l.callHandle}
+	l.mapping, l.handling, l.reviewing = lane{link: l, work: l.route}, lane{link: l, work: l.callHandle}, lane{link: l, work: l.review}
 	l.computed.turn = make(chan struct{}, 1)
 	e.links, w.links = append(e.links, l), append(w.links, l)
 

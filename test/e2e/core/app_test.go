@@ -64,7 +64,7 @@ func (r *appRig) setup(opts ...app.Option) *appRig {
 }
 
 // adopt is setup for a reconciler that fetches its own primary.
-func (r *appRig) adopt() *appRig {
+func (r *appRig) adopt(opts ...app.Option) *appRig {
 	r.t.Helper()
 	must(r.t, app.Adopt(r.mgr, reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		run, obj := app.From(ctx), &v1.App{}
@@ -72,7 +72,7 @@ func (r *appRig) adopt() *appRig {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 		return r.Reconcile(run, obj)
-	})))
+	}), opts...))
 	return r
 }
 

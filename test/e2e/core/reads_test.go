@@ -218,6 +218,19 @@ func TestReadOwnWriteThroughReference(t *testing.T) {
 	run.finish()
 }
 
+func TestHandlesFollowAWriteThroughACopyOfThePrimary(t *testing.T) {
+	t.Parallel()
+	r := newAppRig(t).setup()
+	r.create(r.configMap("other"))
+	run := r.startWithApp().take()
+	edited := run.obj.DeepCopy()
+	edited.Spec.Config = "other"
+	must(t, run.Client().Update(run, edited))
+	config, err := run.Config.Get()
+	must(t, err)
+	want(t, "the handle's object", config.Name, "other")
+}
+
 func TestNextRunGetsThePrimaryAsWritten(t *testing.T) {
 	t.Parallel()
 	t.Run("Setup", func(t *testing.T) {

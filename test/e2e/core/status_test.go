@@ -186,7 +186,7 @@ func TestWritingThePrimaryKeepsItsUnsavedStatus(t *testing.T) {
 		"update of the spec after a dry run": {func(run *takenRun) error {
 			run.obj.Spec.Image = "defaulted"
 			return errors.Join(run.Client().Update(run, withValue(run.obj, "ours"), client.DryRunAll), run.Client().Update(run, run.obj))
-		}, 2},
+		}, 1},
 		"update of a copy": {func(run *takenRun) error { return run.Client().Update(run, withValue(run.obj.DeepCopy(), "ours")) }, 1},
 		"patch with an optimistic lock": {func(run *takenRun) error {
 			patch := client.MergeFromWithOptions(run.obj.DeepCopy(), client.MergeFromWithOptimisticLock{})
@@ -209,6 +209,18 @@ func TestWritingThePrimaryKeepsItsUnsavedStatus(t *testing.T) {
 		want(t, "conditions", conditionsOf(got), "[Unsaved]")
 		want(t, "observedGeneration", got.Status.ObservedGeneration, got.Generation)
 	})
+}
+
+func TestAnotherWritersGenerationIsNotClaimed(t *testing.T) {
+	t.Parallel()
+	r := newAppRig(t).setup().startWithApp()
+	run := r.take()
+	given := run.obj.Generation
+	r.editSpec()
+	locked := fmt.Sprintf(`{"metadata":{"resourceVersion":%q},"status":{"note":"working"}}`, r.app.ResourceVersion)
+	must(t, run.Client().Status().Patch(run, &v1.App{ObjectMeta: r.named(r.app.Name)}, mergePatch(locked)))
+	r.takeAfter(run.finish)
+	want(t, "observedGeneration", stored(t, r.app).Status.ObservedGeneration, given)
 }
 
 func TestStatusSavedMidwayCanBeTakenBack(t *testing.T) {
@@ -257,12 +269,11 @@ func TestDryRunNeitherLosesNorSavesAStatus(t *testing.T) {
 	}, func(t *testing.T, try func(*takenRun) error) {
 		r := newAppRig(t).setup().startWithApp()
 		run := r.takeAfter(func() { r.set(r.config, "changed") })
-		// The dry run is then answered with a version that the run's object has not had.
-		must(t, run.Client().Update(run, withValue(run.obj.DeepCopy(), "ours")))
+		// The dry run is then answered with a version that the run has not seen.
+		r.set(r.app, "theirs")
 		run.obj.Status.Phase = "Ours"
 		must(t, try(run))
-		run.finish()
-		r.wantRuns(1)
+		r.takeAfter(run.finish)
 		got := stored(t, r.app).Status
 		want(t, "phase", got.Phase, "Ours")
 		want(t, "note", got.Note, "")

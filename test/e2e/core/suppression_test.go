@@ -8,8 +8,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	v1 "github.com/kindred-gen/kindred/test/e2e/core/api/v1"
+	"github.com/kindred-gen/kindred/test/e2e/core/generated/app"
 	"github.com/kindred-gen/kindred/test/e2e/harness"
 )
 
@@ -297,4 +300,31 @@ func TestWriteAfterTheRunIsAnotherWriters(t *testing.T) {
 	must(t, r.run.Client().Update(t.Context(), withValue(r.ours, "late")))
 	r.wantRuns(1)
 	r.wantFinalStateSeen()
+}
+
+func TestDeletionDuringAnOwnWriteOfThePrimaryIsHeard(t *testing.T) {
+	t.Parallel()
+	r := newAppRig(t)
+	gone := make(chan struct{})
+	r.adopt(app.WithPredicates(predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool {
+		if e.Object.GetName() != r.app.Name {
+			close(gone)
+		}
+		return e.Object.GetName() == r.app.Name
+	}}))
+	run := r.startWithApp().take()
+	held, release := r.wire.HoldResponse(harness.Writes)
+	result := make(chan error, 1)
+	go func() { result <- run.Client().Update(run, withValue(run.obj, "ours")) }()
+	harness.Receive(t, "the write", held)
+	r.delete(r.app)
+	// Callbacks come in order, so this one follows the whole of the deletion's.
+	r.create(&v1.App{ObjectMeta: r.named("next")})
+	harness.Receive(t, "the deletion", gone)
+	release()
+	must(t, harness.Receive(t, "the response", result))
+
+	want(t, "IsEnqueued", run.IsEnqueued(), true)
+	run.finish()
+	want(t, "cause", r.wantRuns(2)[1].Causes[0].Type, app.Deleted)
 }
