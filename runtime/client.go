@@ -24,7 +24,7 @@ func (c *runClient) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 		return err
 	}
 	var from client.Reader = c.Client
-	if !c.cacheServes(ctx, cache, span(key)) {
+	if !c.cacheServes(ctx, cache, span(key)) && !c.run.hasLeft(cache, key) {
 		from = c.run.engine.live
 	}
 	get := func() error {
@@ -39,6 +39,19 @@ func (c *runClient) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 		return d.keep(obj, "", get)
 	}
 	return get()
+}
+
+// hasLeft reports whether the key is the run's primary, and was out of the cache before the run began.
+// As in fetch, the server is not asked: it may have moved to another replica's shard, and each write
+// would renew the reason to ask. One that the controller has just created is on its way in.
+func (r *Run) hasLeft(cache view, key client.ObjectKey) bool {
+	w := r.engine.primary
+	if r.known || cache != w.view || w.normalize(key) != r.key {
+		return false
+	}
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.getLocked(r.key) == nil && !slices.ContainsFunc(w.ledger.rows[r.key], receipt.creates)
 }
 
 func (c *runClient) viewOf(obj apiruntime.Object) (view, error) {

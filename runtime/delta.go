@@ -26,8 +26,8 @@ type delta struct {
 	counts  bool
 	merged  bool
 	initial bool
-	// vetoed holds the primaries for which Filter is to be asked again.
-	vetoed []client.ObjectKey
+	// vetoed holds, by primary, what Filter is to be asked again.
+	vetoed map[client.ObjectKey][]veto
 	// retryAt is set while the delta waits out a backoff.
 	retryAt time.Time
 }
@@ -57,7 +57,9 @@ func (d *delta) absorb(newer *delta, same sameRelatives) {
 	if newer.overflowed {
 		d.states, d.overflowed = newer.states, true
 	}
-	d.vetoed = sortedKeys(append(d.vetoed, newer.vetoed...))
+	for primary, vetoes := range newer.vetoed {
+		d.vetoed[primary] = joinVetoes(d.vetoed[primary], vetoes)
+	}
 	// Wake-ups that are parked still read the old steps, so they are never changed in place.
 	d.steps = slices.Concat(d.steps, newer.steps)
 	if count := len(d.steps); count > maxRemembered {

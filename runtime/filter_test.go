@@ -75,6 +75,50 @@ func TestVetoStandsWhereNoRunChangesThePrimary(t *testing.T) {
 	})
 }
 
+// The Filter wakes a waiting app when its dependency turns ready. Merged, down and up again is no change.
+func TestVetoesAreReviewedOneByOne(t *testing.T) {
+	ready := func(c *configMap) bool { return c != nil && c.Data["ready"] == "yes" }
+	c := withStatus
+	c.Relations = []kindred.Relation[*App]{refTo("One", configMapWatch{Filter: func(app *App, change kindred.Change[*configMap]) bool {
+		return app.Status.Mine == "Waiting" && !ready(change.Old) && ready(change.New)
+	}})}
+	for name, flaps := range map[string]int{"one veto": 0, "two vetoes": 1, "past the cap": 10} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, c, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+				<-time.After(2 * time.Second)
+				dependency, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()
+				<-time.After(2 * time.Second)
+				if app.Status.Mine = "Waiting"; err == nil && ready(dependency) {
+					app.Status.Mine = "Running"
+				}
+				return reconcile.Result{}, client.IgnoreNotFound(err)
+			}, func(t *testing.T, m *modelManager) {
+				set := func(value string) {
+					put(m.server, configMapKind, "a", "One", func(c *configMap) { c.Data = map[string]string{"ready": value, "noise": c.ResourceVersion} })
+				}
+				set("yes")
+				pass(time.Minute)
+				if flaps == 0 {
+					set("no")
+					pass(time.Second)
+				}
+				m.editApp("x")
+				pass(time.Second)
+				set("no")
+				pass(2 * time.Second)
+				set("yes")
+				for range flaps - 1 {
+					pass(ms)
+					set("yes")
+				}
+				if pass(time.Hour); m.app().Status.Mine != "Running" {
+					t.Errorf("the app is %s, though its dependency has been ready for an hour", m.app().Status.Mine)
+				}
+			})
+		})
+	}
+}
+
 func TestVetoesDuringRunsThatWriteThePrimaryStartNoLoop(t *testing.T) {
 	c := withStatus
 	c.Relations = []kindred.Relation[*App]{refTo("One", configMapWatch{Filter: func(*App, kindred.Change[*configMap]) bool { return false }})}

@@ -58,6 +58,8 @@ type receipt struct {
 	asked, vanished bool
 }
 
+func (r receipt) creates() bool { return r.conditional && r.precondition == "" }
+
 // step is one informer event, with the writes that may have caused it.
 type step struct {
 	at       uint64

@@ -183,3 +183,18 @@ func TestShardsByLabel(t *testing.T) {
 	want(t, "calls of Finalize", finalized.Load(), 1)
 	a.wantGone(moving)
 }
+
+// Its write never reaches the old shard's cache, which must not keep that shard reading it from the server.
+func TestAdoptedPrimaryThatMovesToAnotherShardIsLetGo(t *testing.T) {
+	t.Parallel()
+	r := newAppRig(t, caching(&v1.App{}, "shard", "a")).adopt()
+	r.app.Labels = map[string]string{"shard": "a"}
+	run := r.startWithApp().take()
+	r.seen.Store(nil)
+	r.patch(r.app, `{"metadata":{"labels":{"shard":"b"}}}`)
+	harness.Receive(t, "the notice", run.Primary.Changed())
+	must(t, run.Client().Status().Patch(run, run.obj, mergePatch(`{"status":{"note":"late"}}`)))
+	run.finish()
+	r.wantRuns(2)
+	want(t, "the next run found the App", r.seen.Load() != nil, false)
+}
