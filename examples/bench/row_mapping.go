@@ -164,7 +164,7 @@ func restart(ctx context.Context, l *lab) error {
 		return l.with(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe, Namespace: namespace}, func(ctx context.Context) error {
 			err := profiled(l.profilePath(side), func() error {
 				if side == operators.Limit {
-					return awaitResults(ctx, probe, primaries, 0)
+					return awaitResults(ctx, probe, 1, 0)
 				}
 				// Half of the primaries have two Pods, and half three.
 				return errors.Join(awaitResults(ctx, probe, primaries/2, 2), awaitResults(ctx, probe, primaries/2, 3))

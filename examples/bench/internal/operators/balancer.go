@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -24,8 +24,7 @@ const labelIndex = "label"
 // unindexed files the selectors that demand no label's value.
 const unindexed = "*"
 
-// Balancers runs a Balancer when one of its Pods changes. The result is the number of its Pods, and
-// zero on the Limit side.
+// Balancers runs a Balancer when one of its Pods changes. The result is the number of its Pods.
 func Balancers(mgr manager.Manager, side Side, probe *Probe) error {
 	if side == Kindred {
 		return balancer.Setup(mgr, generated[*balancer.Context, *benchv1.Balancer](func(ctx *balancer.Context, b *benchv1.Balancer) (reconcile.Result, error) {
@@ -33,11 +32,11 @@ func Balancers(mgr manager.Manager, side Side, probe *Probe) error {
 		}))
 	}
 
-	p := newPeer(mgr, side, probe)
 	if side == Limit {
-		return p.controllerFor(&benchv1.Balancer{}).Watches(&corev1.Pod{}, handler.Funcs{}).
-			Complete(reconciler(p, func(context.Context, *benchv1.Balancer) (int, error) { return 0, nil }))
+		return mgr.Add(onlySync(mgr.GetCache(), probe, &benchv1.Balancer{}, &corev1.Pod{}))
 	}
+
+	p := newPeer(mgr, side, probe)
 	if side == Custom {
 		if err := errors.Join(
 			p.index(&corev1.Pod{}, labelIndex, labelPairs),
@@ -49,6 +48,30 @@ func Balancers(mgr manager.Manager, side Side, probe *Probe) error {
 	return p.controllerFor(&benchv1.Balancer{}).
 		Watches(&corev1.Pod{}, p.enqueue(p.balancersOf, sameLabels), p.secondaries()).
 		Complete(reconciler(p, func(ctx context.Context, b *benchv1.Balancer) (int, error) { return p.countPods(ctx, b, b.Spec.Pods) }))
+}
+
+// onlySync reports one run as soon as the informers have synced. It has no controller, whose sources
+// would look for that only every 100 ms.
+func onlySync(from cache.Cache, probe *Probe, kinds ...client.Object) manager.RunnableFunc {
+	return func(ctx context.Context) error {
+		var synced []<-chan struct{}
+		for _, kind := range kinds {
+			informer, err := from.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
+			if err != nil {
+				return err
+			}
+			synced = append(synced, informer.HasSyncedChecker().Done())
+		}
+		for _, done := range synced {
+			select {
+			case <-done:
+			case <-ctx.Done():
+				return nil
+			}
+		}
+		_, err := probe.run(Name(0), func() (int, error) { return 0, nil })
+		return err
+	}
 }
 
 func count[T any](items []T, err error) (int, error) { return len(items), err }
