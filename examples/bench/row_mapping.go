@@ -37,7 +37,7 @@ func fanOut(ctx context.Context, l *lab) error {
 		mapped := l.meter(report.Seconds, report.Times(5), "Map one Secret to the %d primaries that name it", count)
 		enqueued := l.meter(report.Seconds, report.Times(2), "From that event until all %d are enqueued", count)
 		started := l.meter(report.Seconds, report.Times(1), "From that event until the last of %d runs has started", count)
-		err := l.inTurns(2, sidesWithLimit, patience, func(side operators.Side) error {
+		err := l.inTurns(5, sidesWithLimit, patience, func(side operators.Side) error {
 			probe := operators.NewProbe(count)
 			initial := append(objects(count, func(i int) *benchv1.Consumer { return newConsumer(fedNamespace, i, 0) }), newSecret(fedNamespace, 0))
 			return l.withFed(ctx, operators.Operator{Setup: operators.Consumers, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
