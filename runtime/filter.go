@@ -19,7 +19,7 @@ type veto struct {
 // joinVetoes keeps changes apart, because Filter might pass one of them and not their sum. Past the
 // cap they become one merged change, which bypasses Filter.
 func joinVetoes(older, newer []veto) []veto {
-	all := append(older, newer...)
+	all := slices.Concat(older, newer)
 	if len(all) <= maxRemembered {
 		return all
 	}

@@ -146,14 +146,15 @@ func Table(lines []*Line, targets bool) string {
 
 // LimitTable has the lines with a target and a limit, and the best ratio that the limit leaves.
 func LimitTable(lines []*Line) string {
-	table := "| Work | Tuned | kindred | Limit | Tuned over limit | Target |\n| --- | --: | --: | --: | --: | --- |\n"
+	var table strings.Builder
+	table.WriteString("| Work | Tuned | kindred | Limit | Tuned over limit | Target |\n| --- | --: | --: | --: | --: | --- |\n")
 	for _, l := range lines {
 		if l.Target.Text != "" && len(l.Limit) > 0 {
-			table += fmt.Sprintf("| %s | %s | %s | %s | %s× | %s |\n",
+			fmt.Fprintf(&table, "| %s | %s | %s | %s | %s× | %s |\n",
 				l.Work, l.cell(l.Peer), l.cell(l.Kindred), l.cell(l.Limit), figure(l.Peer.Median()/l.Limit.Median()), l.Target.Text)
 		}
 	}
-	return table
+	return table.String()
 }
 
 // Splice replaces what stands between a section's two marker comments.
