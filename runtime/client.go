@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -85,10 +86,17 @@ func (c *runClient) lag(ctx context.Context, cache view, in span) (behind []clie
 			}
 			return obj, c.Client.Get(ctx, key, obj)
 		}, func(key client.ObjectKey) bool {
-			return apierrors.IsNotFound(e.live.Get(ctx, key, newMetadata(cache.gvk)))
+			_, err := e.liveMetadata(ctx, cache.gvk, key)
+			return apierrors.IsNotFound(err)
 		})
 	}
 	return behind, true
+}
+
+// liveMetadata asks the API server. After an error the object is empty, and so has no version.
+func (e *engine) liveMetadata(ctx context.Context, gvk schema.GroupVersionKind, key client.ObjectKey) (client.Object, error) {
+	obj := newMetadata(gvk)
+	return obj, e.live.Get(ctx, key, obj)
 }
 
 // leavesOut reports whether the manager's cache, and any other that watches the kind, leaves a namespace out.

@@ -47,9 +47,8 @@ func (w *watch) restore(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, auditInterval)
 	defer cancel()
 	w.purged = slices.DeleteFunc(w.purged, func(obj client.Object) bool {
-		current := newMetadata(w.gvk)
-		err := w.engine.live.Get(ctx, client.ObjectKeyFromObject(obj), current)
-		if err == nil && current.ResourceVersion == obj.GetResourceVersion() {
+		current, err := w.engine.liveMetadata(ctx, w.gvk, client.ObjectKeyFromObject(obj))
+		if err == nil && current.GetResourceVersion() == obj.GetResourceVersion() {
 			w.dispatch(&event{after: obj, inferred: true})
 		}
 		return client.IgnoreNotFound(err) == nil

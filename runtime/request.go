@@ -111,9 +111,8 @@ func (c *runClient) record(gvk schema.GroupVersionKind, send func() error, reque
 func (c *runClient) reveal(gvk schema.GroupVersionKind, key client.ObjectKey) *outcome {
 	ctx, cancel := c.run.detached()
 	defer cancel()
-	current := newMetadata(gvk)
-	err := c.run.engine.live.Get(ctx, key, current)
-	return &outcome{version: current.ResourceVersion, deleted: apierrors.IsNotFound(err), unknown: client.IgnoreNotFound(err) != nil}
+	current, err := c.run.engine.liveMetadata(ctx, gvk, key)
+	return &outcome{version: current.GetResourceVersion(), deleted: apierrors.IsNotFound(err), unknown: client.IgnoreNotFound(err) != nil}
 }
 
 func outcomeOf(req request, err error) *outcome {

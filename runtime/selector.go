@@ -265,7 +265,9 @@ func (s *store) candidates(of *selection, visit func(*slot)) {
 		switch values := x.byLabel.rows[t.key]; {
 		case values == nil:
 		case t.value == anyValue:
-			visitAll(values.all())
+			for _, set := range values.sets.rows {
+				visitAll(set.values)
+			}
 		default:
 			visitAll(values.get(t.value))
 		}

@@ -49,8 +49,8 @@ func (r *Run) sawExisting(watches []*watch, key client.ObjectKey) error {
 		if w.cache == nil || key.Name == "" || w.versionOf(r, w.normalize(key)) != "" {
 			continue
 		}
-		obj := newMetadata(w.gvk)
-		if err := r.engine.live.Get(r, key, obj); err != nil {
+		obj, err := r.engine.liveMetadata(r, w.gvk, key)
+		if err != nil {
 			return err
 		}
 		w.sight(r, obj, false)
@@ -236,8 +236,7 @@ func (w *watch) audit(ctx context.Context) {
 	w.mu.RUnlock()
 
 	for key := range due {
-		current := newMetadata(w.gvk)
-		err := w.engine.live.Get(ctx, key, current)
+		current, err := w.engine.liveMetadata(ctx, w.gvk, key)
 		if ctx.Err() != nil {
 			return
 		}
@@ -252,7 +251,7 @@ func (w *watch) audit(ctx context.Context) {
 				return true, false
 			}
 			seen.audits++
-			return seen.audits < auditsPerSighting, !refused && seen.version != current.ResourceVersion
+			return seen.audits < auditsPerSighting, !refused && seen.version != current.GetResourceVersion()
 		})
 		w.mu.Unlock()
 		w.wakeSighters(missed)
