@@ -11,7 +11,7 @@ import (
 // context declares Context, with a handle for each relation.
 func (f *file) context() []jen.Code {
 	run := jen.Id("run")
-	fields, values := []jen.Code{jen.Op("*").Add(kindred("Run"))}, []jen.Code{keyed("Run", run)}
+	fields, values := []jen.Code{jen.Op("*").Add(f.kindred("Run"))}, []jen.Code{keyed("Run", run)}
 	var groups []jen.Code
 	for _, r := range f.Relations {
 		name := jen.Id("Relation" + r.Name)
@@ -21,9 +21,9 @@ func (f *file) context() []jen.Code {
 				arity = "One"
 			}
 			object := f.pointer(kind.Type)
-			return kindred(arity).Types(object), kindred(arity+"Of").Types(object).Call(run, name, f.kindVar(kind.Kind))
+			return f.kindred(arity).Types(object), f.kindred(arity+"Of").Types(object).Call(run, name, f.kindVar(kind.Kind))
 		}
-		var typ, value jen.Code = kindred("Signal"), kindred("SignalOf").Call(run, name)
+		var typ, value jen.Code = f.kindred("Signal"), f.kindred("SignalOf").Call(run, name)
 		switch {
 		case r.Shape == model.External || r.Shape == model.Watches && !r.All:
 		case len(r.Kinds) == 1:
@@ -41,7 +41,7 @@ func (f *file) context() []jen.Code {
 		fields = append(fields, jen.Empty(), doc(r.Name, f.meaning(r), origin(r.Markers...)).Id(r.Name).Add(typ))
 		values = append(values, keyed(r.Name, value))
 	}
-	f.helpers = append(f.helpers, jen.Func().Id("newContext").Params(jen.Id("run").Op("*").Add(kindred("Run"))).Op("*").Id("Context").Block(
+	f.helpers = append(f.helpers, jen.Func().Id("newContext").Params(jen.Id("run").Op("*").Add(f.kindred("Run"))).Op("*").Id("Context").Block(
 		jen.Return(jen.Op("&").Id("Context").Add(lines(values...)))))
 	return append([]jen.Code{
 		doc("Context is the context.Context of one run for one", f.Primary.Name+".").Type().Id("Context").Struct(fields...),

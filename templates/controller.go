@@ -24,13 +24,9 @@ const (
 func Controller(c *model.Controller, header string) ([]byte, error) {
 	f := newFile(c)
 	hooks := f.hooks()
-	var surface strings.Builder
-	if err := f.surface(hooks).write(&surface); err != nil {
-		return nil, fmt.Errorf("printing controller %s: %w", c.Name, err)
-	}
 	body := slices.Concat(
-		f.rbac(), f.api(hooks), f.context(), []jen.Code{f.splice(surface.String()).Line(), f.relationNames()},
-		f.declaration(hooks), f.helpers, f.assumptions(),
+		f.rbac(), f.api(hooks), f.context(), f.entryPoints(hooks), f.configurers(), f.aliases(), f.options(),
+		[]jen.Code{f.relationNames()}, f.declaration(hooks), f.helpers, f.assumptions(),
 	)
 	out := jen.NewFile(c.Name)
 	if header != "" {
@@ -48,15 +44,7 @@ func Controller(c *model.Controller, header string) ([]byte, error) {
 	if err := out.Render(&source); err != nil {
 		return nil, fmt.Errorf("printing controller %s: %w", c.Name, err)
 	}
-	// The last marks are ours, whatever the header holds.
-	text := source.Bytes()
-	end := len(text)
-	for _, part := range slices.Backward(f.spliced) {
-		mark := bytes.LastIndex(text[:end], []byte(spliceMark+"\n"))
-		end = bytes.LastIndexByte(text[:mark], '\n') + 1
-		text = slices.Replace(text, end, mark+len(spliceMark)+1, []byte(part)...)
-	}
-	return text, nil
+	return source.Bytes(), nil
 }
 
 // rbac stands apart from any declaration, where controller-gen reads it as the package's.
@@ -69,7 +57,7 @@ func (f *file) rbac() []jen.Code {
 		}
 		rules.Comment(marker).Line()
 	}
-	return []jen.Code{rules, doc("This package was generated for one revision of the runtime.").Const().Id("_").Op("=").Add(kindred("IfUndefinedRunKindredGenerateV1"))}
+	return []jen.Code{rules, doc("This package was generated for one revision of the runtime.").Const().Id("_").Op("=").Add(f.kindred("IfUndefinedRunKindredGenerateV1"))}
 }
 
 // hookSet holds the methods that markers ask of the reconciler.
@@ -146,7 +134,7 @@ func (f *file) api(hooks hookSet) []jen.Code {
 }
 
 func (f *file) relationNames() jen.Code {
-	names := []jen.Code{jen.Id("RelationPrimary").Op("=").Add(kindred("RelationPrimary")), jen.Id("RelationRawSource").Op("=").Add(kindred("RelationSource"))}
+	names := []jen.Code{jen.Id("RelationPrimary").Op("=").Add(f.kindred("RelationPrimary")), jen.Id("RelationRawSource").Op("=").Add(f.kindred("RelationSource"))}
 	for _, r := range f.Relations {
 		names = append(names, jen.Id("Relation"+r.Name).Op("=").Lit(r.Name))
 	}

@@ -22,10 +22,10 @@ func (f *file) declaration(hooks hookSet) []jen.Code {
 	var kinds []jen.Code
 	for _, kind := range f.kinds {
 		arguments := []jen.Code{jen.Lit(kind.Group), jen.Lit(kind.Version), jen.Lit(kind.Name), jen.Lit(kind.Resource)}
-		value := kindred("UnstructuredKind").Call(arguments...)
+		value := f.kindred("UnstructuredKind").Call(arguments...)
 		if kind.Type != model.Unstructured {
 			scope := map[model.Scope]string{model.Namespaced: "Namespaced", model.ClusterScoped: "ClusterScoped"}[kind.Scope]
-			value = kindred("TypedKind").Types(f.typ(kind.Type)).Call(append(arguments, kindred(scope))...)
+			value = f.kindred("TypedKind").Types(f.typ(kind.Type)).Call(append(arguments, f.kindred(scope))...)
 		}
 		kinds = append(kinds, f.kindVar(kind).Op("=").Add(value))
 	}
@@ -43,9 +43,7 @@ func (f *file) declaration(hooks hookSet) []jen.Code {
 		f.status(&fields)
 	}
 	if f.Relations != nil {
-		// With no element on the mark's line, gofmt would align the list as one that fits a line.
-		list := jen.Values(jen.Block(jen.Id("_,").Add(f.splice(f.relations()))))
-		fields.set("Relations", jen.Index().Add(kindred("Relation")).Types(f.primary()).Add(list))
+		fields.set("Relations", f.relations())
 	}
 	var parameters []jen.Code
 	if hooks.keys != nil {
@@ -55,7 +53,7 @@ func (f *file) declaration(hooks hookSet) []jen.Code {
 		parameters = append(parameters, jen.Id("hooks").Id("Hooks"))
 		all = append(all, doc("noHooks stands in for the hooks in [NewContext], where nothing calls them.").Type().Id("noHooks").Struct(jen.Id("Hooks")))
 	}
-	controller := kindred("Controller").Types(f.primary())
+	controller := f.kindred("Controller").Types(f.primary())
 	return append(all, doc("declare describes the controller to the runtime.").
 		Func().Id("declare").Params(parameters...).Add(controller).Block(jen.Return(jen.Add(controller).Add(lines(fields...)))))
 }
@@ -63,7 +61,7 @@ func (f *file) declaration(hooks hookSet) []jen.Code {
 func (f *file) status(fields *literal) {
 	obj := jen.Id("obj").Add(f.primary())
 	status, _ := f.reach(root("obj"), f.Status.Steps)
-	fields.set("Status", kindred("AutoStatus").Call(jen.Func().Params(obj).Add(f.pointer(f.Status.Type)).Block(jen.Return(status.address()))))
+	fields.set("Status", f.kindred("AutoStatus").Call(jen.Func().Params(obj).Add(f.pointer(f.Status.Type)).Block(jen.Return(status.address()))))
 	if f.Status.ObservedGeneration == nil {
 		return
 	}

@@ -107,7 +107,7 @@ func where(r *model.Relation) string {
 }
 
 func (f *file) refs(name string, holder *model.Type, extractor *model.Extractor, r *model.Relation) string {
-	c := f.collector("refs", kindred("Ref"), extractor.Sources)
+	c := f.collector("refs", f.kindred("Ref"), extractor.Sources)
 	defaultName := f.text(root("obj"), extractor.Default, "defaultName", &c.body)
 	defaultNamespace := f.text(root("obj"), extractor.Namespace, "defaultNamespace", &c.body)
 	var fallback literal
@@ -153,7 +153,7 @@ func (f *file) refs(name string, holder *model.Type, extractor *model.Extractor,
 
 func (f *file) selectors(r *model.Relation) string {
 	extractor := r.Extractor
-	c := f.collector("selectors", kindred("Selector"), extractor.Sources)
+	c := f.collector("selectors", f.kindred("Selector"), extractor.Sources)
 	var narrowing, labels literal
 	for _, label := range extractor.Labels {
 		text := f.text(root("obj"), label.Value, "label", &c.body)
@@ -173,7 +173,7 @@ func (f *file) selectors(r *model.Relation) string {
 		c.source(source, narrowing, func(v value) (conditions, body []jen.Code) {
 			match, selector := v.address(), source.Selector
 			if selector.Map {
-				match = kindred("MatchLabels").Call(v.get())
+				match = f.kindred("MatchLabels").Call(v.get())
 			}
 			switch {
 			case selector.Skip == model.IfNil:
@@ -181,7 +181,7 @@ func (f *file) selectors(r *model.Relation) string {
 			case selector.Skip == model.IfEmpty && selector.Map:
 				conditions = append(conditions, jen.Len(v.get()).Op(">").Lit(0))
 			case selector.Skip == model.IfEmpty:
-				conditions = append(conditions, kindred("HasRequirements").Call(match))
+				conditions = append(conditions, f.kindred("HasRequirements").Call(match))
 			}
 			return conditions, []jen.Code{c.add(append(literal{keyed("Match", match)}, narrowing...))}
 		})
@@ -197,13 +197,13 @@ func (f *file) changed(name string, object *model.Type, on *model.On, marker mod
 		tests = append(tests, jen.Add(before).Dot("GetGeneration").Call().Op("!=").Add(after).Dot("GetGeneration").Call())
 	}
 	if on.Labels {
-		tests = append(tests, kindred("LabelsChanged").Call(before, after))
+		tests = append(tests, f.kindred("LabelsChanged").Call(before, after))
 	}
 	if on.Annotations {
-		tests = append(tests, kindred("AnnotationsChanged").Call(before, after))
+		tests = append(tests, f.kindred("AnnotationsChanged").Call(before, after))
 	}
 	for _, key := range on.AnnotationKeys {
-		tests = append(tests, kindred("AnnotationChanged").Call(before, after, jen.Lit(key)))
+		tests = append(tests, f.kindred("AnnotationChanged").Call(before, after, jen.Lit(key)))
 	}
 	for _, field := range on.Fields {
 		tests = append(tests, f.differs(name, object, field))
@@ -226,9 +226,9 @@ func (f *file) differs(name string, object *model.Type, field model.Compared) je
 			return before.get().Op("!=").Add(after.get())
 		}
 		if mayHoldLock(field.Type) {
-			return kindred("Differs").Call(before.address(), after.address())
+			return f.kindred("Differs").Call(before.address(), after.address())
 		}
-		return kindred("Differs").Call(before.get(), after.get())
+		return f.kindred("Differs").Call(before.get(), after.get())
 	}
 	item := jen.Any()
 	if field.Type != nil {
@@ -245,5 +245,5 @@ func (f *file) differs(name string, object *model.Type, field model.Compared) je
 		}
 	}
 	values := c.declare(unexported(name)+last+"Values", object, "returns the values at", field.Path+".")
-	return kindred("Differs").Call(jen.Id(values).Call(jen.Id("before")), jen.Id(values).Call(jen.Id("after")))
+	return f.kindred("Differs").Call(jen.Id(values).Call(jen.Id("before")), jen.Id(values).Call(jen.Id("after")))
 }

@@ -21,18 +21,30 @@ import (
 )
 
 const (
-	runtimePath   = "github.com/kindred-gen/kindred/runtime"
-	clientPath    = "sigs.k8s.io/controller-runtime/pkg/client"
-	managerPath   = "sigs.k8s.io/controller-runtime/pkg/manager"
-	reconcilePath = "sigs.k8s.io/controller-runtime/pkg/reconcile"
+	cachePath      = "sigs.k8s.io/controller-runtime/pkg/cache"
+	clientPath     = "sigs.k8s.io/controller-runtime/pkg/client"
+	controllerPath = "sigs.k8s.io/controller-runtime/pkg/controller"
+	managerPath    = "sigs.k8s.io/controller-runtime/pkg/manager"
+	predicatePath  = "sigs.k8s.io/controller-runtime/pkg/predicate"
+	reconcilePath  = "sigs.k8s.io/controller-runtime/pkg/reconcile"
+	sourcePath     = "sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// plainImports need no alias.
-var plainImports = []string{"cmp", "context", "fmt", "time", clientPath, managerPath, reconcilePath, model.Unstructured.Package}
+// fixedImports holds the names of the packages that the templates themselves use.
+var fixedImports = func() map[string]string {
+	names := map[string]string{}
+	for _, pkg := range []string{
+		"cmp", "context", "fmt", "time", wiringPath, model.Unstructured.Package,
+		cachePath, clientPath, controllerPath, managerPath, predicatePath, reconcilePath, sourcePath,
+	} {
+		names[pkg] = path.Base(pkg)
+	}
+	names[runtimePath] = "kindred"
+	return names
+}()
 
-// fixedNames are the unexported names that the templates spell out.
+// fixedNames are the other unexported names that the templates spell out.
 var fixedNames = []string{
-	"kindred", "cmp", "context", "fmt", "time", "client", "manager", "reconcile", "unstructured",
 	"after", "before", "c", "children", "ctx", "declare", "finalize", "generation", "hooks", "keys", "mgr", "newContext",
 	"noHooks", "obj", "opts", "r", "refs", "run", "selectors", "typed", "values", staleHint,
 }
@@ -40,7 +52,8 @@ var fixedNames = []string{
 // file is one controller's source while it is being put together.
 type file struct {
 	*model.Controller
-	aliases map[string]string
+	// imported holds the name of each package in use.
+	imported map[string]string
 	// global holds the package's unexported names and import aliases; local those of the function
 	// being written; everLocal those of every function so far, which a later import must not take.
 	global, local, everLocal map[string]bool
@@ -48,8 +61,6 @@ type file struct {
 	kindVars                 map[kindKey]string
 	// helpers holds the functions that the declaration names.
 	helpers []jen.Code
-	// spliced holds the formatted text that takes the place of each spliceMark.
-	spliced []string
 }
 
 type kindKey struct{ gvk, pkg string }
@@ -58,10 +69,13 @@ func keyOf(kind *model.Kind) kindKey { return kindKey{kind.String(), kind.Type.P
 
 func newFile(c *model.Controller) *file {
 	f := &file{
-		Controller: c, aliases: map[string]string{runtimePath: "kindred"}, kindVars: map[kindKey]string{},
+		Controller: c, imported: map[string]string{}, kindVars: map[kindKey]string{},
 		global: map[string]bool{}, local: map[string]bool{}, everLocal: map[string]bool{},
 	}
 	for _, name := range fixedNames {
+		f.global[name] = true
+	}
+	for _, name := range fixedImports {
 		f.global[name] = true
 	}
 	f.addKind(c.Primary)
@@ -135,10 +149,10 @@ var (
 
 // alias names an import as Kubernetes code does: appsv1 for k8s.io/api/apps/v1.
 func (f *file) alias(pkg string) string {
-	name := path.Base(pkg)
-	if slices.Contains(plainImports, pkg) {
+	if name, fixed := fixedImports[pkg]; fixed {
 		return name
 	}
+	name := path.Base(pkg)
 	if versionName.MatchString(name) {
 		group := path.Base(path.Dir(pkg))
 		if group == "api" || group == "apis" {
@@ -156,28 +170,26 @@ func (f *file) alias(pkg string) string {
 // use imports a package and returns its name. Imports are kept here and not by jennifer, which
 // neither groups them nor keeps their names clear of ours.
 func (f *file) use(pkg string) string {
-	if f.aliases[pkg] == "" {
-		f.aliases[pkg] = f.alias(pkg)
+	if f.imported[pkg] == "" {
+		f.imported[pkg] = f.alias(pkg)
 	}
-	return f.aliases[pkg]
+	return f.imported[pkg]
 }
 
 func (f *file) qual(pkg, name string) *jen.Statement { return jen.Id(f.use(pkg) + "." + name) }
-
-func kindred(name string) *jen.Statement { return jen.Id("kindred." + name) }
 
 // imports lists the standard library, other modules, and the project's own packages.
 func (f *file) imports() jen.Code {
 	own := strings.SplitAfterN(f.Package, "/", 3)
 	var groups [3][]jen.Code
-	for _, pkg := range slices.Sorted(maps.Keys(f.aliases)) {
-		spec, group := jen.Id(f.aliases[pkg]).Lit(pkg), 1
-		if slices.Contains(plainImports, pkg) {
+	for _, pkg := range slices.Sorted(maps.Keys(f.imported)) {
+		spec, group := jen.Id(f.imported[pkg]).Lit(pkg), 1
+		if fixedImports[pkg] == path.Base(pkg) {
 			spec = jen.Lit(pkg)
 		}
 		if !strings.Contains(pkg, "/") {
 			group = 0
-		} else if pkg != runtimePath && strings.HasPrefix(pkg, strings.Join(own[:min(len(own), 2)], "")) {
+		} else if fixedImports[pkg] == "" && strings.HasPrefix(pkg, strings.Join(own[:min(len(own), 2)], "")) {
 			group = 2
 		}
 		groups[group] = append(groups[group], spec)
@@ -214,18 +226,6 @@ func (f *file) typ(t *model.Type) *jen.Statement {
 func (f *file) pointer(t *model.Type) *jen.Statement { return jen.Op("*").Add(f.typ(t)) }
 
 func (f *file) primary() *jen.Statement { return f.pointer(f.Primary.Type) }
-
-// object spells the pointer to a kind's type, which has a name and no type arguments.
-func (f *file) object(t *model.Type) string { return "*" + f.use(t.Package) + "." + t.Name }
-
-// spliceMark is the comment that holds the place of formatted text while the rest is formatted.
-const spliceMark = "// formatted text goes here"
-
-// splice marks a line to be replaced with formatted text. Calls come in the order of the file.
-func (f *file) splice(text string) *jen.Statement {
-	f.spliced = append(f.spliced, text)
-	return jen.Comment(spliceMark)
-}
 
 // blank is an empty line among the items of a block.
 var blank = []jen.Code{jen.Empty()}

@@ -64,7 +64,7 @@ func (f *file) advance(v value, step model.Step) (value, []jen.Code) {
 	case model.Key:
 		return value{code: v.operand().Index(jen.Lit(step.Name)), inMap: true}, nil
 	case model.PresentKey:
-		return value{code: v.operand().Index(jen.Lit(step.Name)), inMap: true}, []jen.Code{kindred("HasKey").Call(v.get(), jen.Lit(step.Name))}
+		return value{code: v.operand().Index(jen.Lit(step.Name)), inMap: true}, []jen.Code{f.kindred("HasKey").Call(v.get(), jen.Lit(step.Name))}
 	case model.Convert:
 		return value{code: jen.Parens(f.pointer(step.Type)).Call(v.address()), indirect: true}, nil
 	case model.Call:
@@ -72,7 +72,7 @@ func (f *file) advance(v value, step model.Step) (value, []jen.Code) {
 		for _, argument := range step.Args {
 			arguments = append(arguments, jen.Lit(argument))
 		}
-		return value{code: kindred(step.Name).Call(arguments...)}, nil
+		return value{code: f.kindred(step.Name).Call(arguments...)}, nil
 	case model.Item:
 		return value{code: v.operand().Index(jen.Lit(0)), inMap: v.inMap}, nil
 	case model.MapValue:
@@ -108,7 +108,7 @@ func (f *file) visit(from value, steps []model.Step, visit visitor) []jen.Code {
 	items, name := v.get(), itemName(steps[i].Name)
 	switch steps[i].Op {
 	case model.MapValue:
-		items = kindred("SortedValues").Call(items)
+		items = f.kindred("SortedValues").Call(items)
 	case model.Descend:
 		items, name = f.descend(v, steps[i]), "each"+steps[i].Type.Name
 	}
@@ -129,7 +129,7 @@ func (f *file) descend(from value, step model.Step) *jen.Statement {
 	}
 	children := jen.Func().Params(jen.Id(parent).Add(f.pointer(step.Type))).Params(jen.Id("children").Index().Add(f.pointer(step.Type))).
 		Block(append(body, jen.Return(jen.Id("children")))...)
-	return kindred("Descend").Call(from.address(), children)
+	return f.kindred("Descend").Call(from.address(), children)
 }
 
 func when(conditions []jen.Code, body ...jen.Code) []jen.Code {
@@ -172,7 +172,7 @@ func (f *file) text(from value, text model.Text, name string, preamble *[]jen.Co
 		operand := v.get()
 		switch {
 		case isOptional:
-			operand = kindred("Text").Call(operand)
+			operand = f.kindred("Text").Call(operand)
 		case part.Number:
 			operand = f.qual("fmt", "Sprintf").Call(jen.Lit("%d"), operand)
 		case part.Named:

@@ -1,62 +1,63 @@
 package templates
 
-import (
-	_ "embed"
-	"io"
-	"strings"
-	"sync"
-	"text/template"
-)
+import "github.com/dave/jennifer/jen"
 
-// surfaceText holds the entry points, options and aliases. Only names vary in them, so they are
-// kept formatted and spliced in: formatting is most of what generating costs.
-//
-//go:embed surface.go.tmpl
-var surfaceText string
-
-var surfaceTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(surfaceText)) })
-
-type surface struct {
-	Name, Object         string
-	Finalizes, HasKeys   bool
-	LiveHooks, TestHooks string
-	Relations            []surfaceRelation
-}
-
-type surfaceRelation struct {
-	Name string
-	// Kinds is empty unless there are several.
-	Kinds []surfaceKind
-}
-
-type surfaceKind struct{ Name, Suffix, Variable string }
-
-func (f *file) surface(hooks hookSet) surface {
-	for _, pkg := range []string{"context", clientPath, managerPath, reconcilePath} {
-		f.use(pkg)
-	}
-	var live, test []string
+// entryPoints declares the functions that add the controller to a manager, or make its Context.
+func (f *file) entryPoints(hooks hookSet) []jen.Code {
+	r, obj, ctx, run, mgr := jen.Id("r"), jen.Id("obj"), jen.Id("ctx"), jen.Id("run"), jen.Id("mgr")
+	objParameter, mgrParameter := jen.Add(obj, f.primary()), jen.Add(mgr, f.qual(managerPath, "Manager"))
+	optsParameter, opts := jen.Id("opts").Op("...").Id("Option"), jen.Id("opts").Op("...")
+	testParameters := []jen.Code{f.contextParameter(), jen.Id("c").Add(f.qual(clientPath, "Client")), objParameter}
+	var liveHooks, testHooks []jen.Code
 	if hooks.keys != nil {
-		live, test = append(live, "r"), append(test, "keys")
+		liveHooks, testHooks = append(liveHooks, r), append(testHooks, jen.Id("keys"))
+		testParameters = append(testParameters, jen.Id("keys").Id("KeyHooks"))
 	}
 	if hooks.others != nil {
-		live, test = append(live, "r"), append(test, "noHooks{}")
+		liveHooks, testHooks = append(liveHooks, r), append(testHooks, jen.Id("noHooks").Values())
 	}
-	s := surface{
-		Name: f.Name, Object: f.object(f.Primary.Type),
-		Finalizes: f.Finalizer != "", HasKeys: hooks.keys != nil,
-		LiveHooks: strings.Join(live, ", "), TestHooks: strings.Join(test, ", "),
+	declared := jen.Id("declare").Call(liveHooks...)
+
+	withContext := func(variable, method string) jen.Code {
+		return jen.Id(variable).Op(":=").Func().Params(jen.Add(run).Op("*").Add(f.kindred("Run")), objParameter).
+			Params(f.qual(reconcilePath, "Result"), jen.Error()).
+			Block(jen.Return(jen.Add(r).Dot(method).Call(jen.Id("newContext").Call(run), obj)))
 	}
-	for _, r := range f.Relations {
-		relation := surfaceRelation{Name: r.Name}
-		for _, kind := range r.Kinds {
-			if len(r.Kinds) > 1 {
-				relation.Kinds = append(relation.Kinds, surfaceKind{kind.Name, r.Suffix(kind), f.kindVars[keyOf(kind.Kind)]})
-			}
-		}
-		s.Relations = append(s.Relations, relation)
+	setup, finalize := []jen.Code{withContext("typed", "Reconcile")}, jen.Nil()
+	if f.Finalizer != "" {
+		setup, finalize = append(setup, withContext("finalize", "Finalize")), jen.Id("finalize")
 	}
-	return s
+	setup = append(setup, jen.Return(f.kindred("Setup").Call(mgr, declared, jen.Id("typed"), finalize, opts)))
+
+	return []jen.Code{
+		doc("Setup adds the controller to the manager.").
+			Func().Id("Setup").Params(mgrParameter, jen.Add(r).Id("Reconciler"), optsParameter).Error().Block(setup...),
+		doc("Adopt adds the controller with an existing reconciler, which goes on fetching its object and handling finalizer and status itself.").
+			Func().Id("Adopt").Params(mgrParameter, jen.Add(r).Id("Plain"), optsParameter).Error().
+			Block(jen.Return(f.kindred("Adopt").Call(mgr, declared, r, opts))),
+		doc("From returns the run's Context inside an adopted Reconcile. It panics anywhere else.").
+			Func().Id("From").Params(f.contextParameter()).Op("*").Id("Context").
+			Block(jen.Return(jen.Id("newContext").Call(f.kindred("From").Call(ctx, jen.Lit(f.Name))))),
+		doc("NewContext returns a Context for a unit test. Its handles read through c.").
+			Func().Id("NewContext").Params(append(testParameters, optsParameter)...).Op("*").Id("Context").
+			Block(jen.Return(jen.Id("newContext").Call(f.kindred("NewRun").Call(ctx, jen.Id("c"), jen.Id("declare").Call(testHooks...), obj, opts)))),
+	}
 }
 
-func (s surface) write(w io.Writer) error { return surfaceTemplate().Execute(w, s) }
+// aliases names the runtime's types and constants, so that a reconciler need not import it.
+func (f *file) aliases() []jen.Code {
+	same := func(names ...string) (specs []jen.Code) {
+		for _, name := range names {
+			specs = append(specs, jen.Id(name).Op("=").Add(f.kindred(name)))
+		}
+		return specs
+	}
+	return []jen.Code{
+		doc("Change is what the hooks Filter and Handle are told.").
+			Type().Id("Change").Types(jen.Id("T").Add(f.qual(clientPath, "Object"))).Op("=").Add(f.kindred("Change")).Types(jen.Id("T")),
+		doc("The runtime's other types, so that a reconciler need not import it.").
+			Type().Defs(same("Cause", "ChangeType", "EnqueuedError", "Option", "RelationOption", "Trigger", "Waker")...),
+		doc("The values of ChangeType.").
+			Const().Defs(same("Created", "Updated", "Deleted", "Initial", "Resync", "Requeued", "Generic")...),
+	}
+}
