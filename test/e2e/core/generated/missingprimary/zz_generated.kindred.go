@@ -7,12 +7,17 @@ package missingprimary
 
 import (
 	"context"
+	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
 // +kubebuilder:rbac:groups=absent.example.com,resources=widgets,verbs=get;list;watch
@@ -85,25 +90,75 @@ const (
 	Generic  = kindred.Generic
 )
 
-// The options of the controller and of a relation, and the helpers for unit tests.
-var (
-	WithControllerOptions = kindred.WithControllerOptions
-	WithPredicates        = kindred.WithPredicates
-	WithSources           = kindred.WithSources
-	WithController        = kindred.WithController
+// WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
+func WithControllerOptions(opts controller.Options) Option {
+	return kindred.WithControllerOptions(opts)
+}
 
-	Off            = kindred.Off
-	Predicates     = kindred.Predicates
-	Namespace      = kindred.Namespace
-	CrossNamespace = kindred.CrossNamespace
-	Workers        = kindred.Workers
-	Debounce       = kindred.Debounce
-	Window         = kindred.Window
-	Cache          = kindred.Cache
+// WithPredicates lets only the primary's events that pass every predicate wake it.
+func WithPredicates(predicates ...predicate.Predicate) Option {
+	return kindred.WithPredicates(predicates...)
+}
 
-	WithCauses = kindred.WithCauses
-	Notify     = kindred.Notify
-)
+// WithSources adds raw sources. What they enqueue notifies a running reconcile.
+func WithSources(sources ...source.Source) Option {
+	return kindred.WithSources(sources...)
+}
+
+// WithController stores the controller in *into, so that its Watch can add sources later.
+func WithController(into *controller.Controller) Option {
+	return kindred.WithController(into)
+}
+
+// Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
+func Off() RelationOption {
+	return kindred.Off()
+}
+
+// Predicates lets only a relation's events that pass every predicate wake a primary.
+func Predicates(predicates ...predicate.Predicate) RelationOption {
+	return kindred.Predicates(predicates...)
+}
+
+// Namespace acts as the marker's literal namespace, or confines owns and watches to it.
+func Namespace(namespace string) RelationOption {
+	return kindred.Namespace(namespace)
+}
+
+// CrossNamespace says whether objects in other namespaces than the primary's are related.
+func CrossNamespace(allow bool) RelationOption {
+	return kindred.CrossNamespace(allow)
+}
+
+// Workers sets the number of workers on a relation's queue.
+func Workers(count int) RelationOption {
+	return kindred.Workers(count)
+}
+
+// Debounce waits for this much quiet before waking a primary, and at most ten times as long.
+func Debounce(quiet time.Duration) RelationOption {
+	return kindred.Debounce(quiet)
+}
+
+// Window wakes a primary at once for a change, and once more for all others within the window.
+func Window(window time.Duration) RelationOption {
+	return kindred.Window(window)
+}
+
+// Cache watches a relation through another cache. Add that cache to the manager too.
+func Cache(other cache.Cache) RelationOption {
+	return kindred.Cache(other)
+}
+
+// WithCauses sets what Causes returns on a Context from NewContext.
+func WithCauses(causes ...Cause) Option {
+	return kindred.WithCauses(causes...)
+}
+
+// Notify tells a Context from NewContext that its object has been enqueued again.
+func Notify(ctx context.Context, cause Cause) {
+	kindred.Notify(ctx, cause)
+}
 
 // The values of Cause.Relation.
 const (
