@@ -183,7 +183,7 @@ func tags(groups []*ast.CommentGroup) []string {
 // Tag returns the value of a package's marker such as +groupName=value.
 func (p *Package) Tag(name string) (string, bool) {
 	for _, file := range p.files {
-		if file.rank() == rankBulk || !file.read() || !bytes.Contains(file.src, []byte("+"+name+"=")) || !p.parse(file) {
+		if !file.read() || !bytes.Contains(file.src, []byte("+"+name+"=")) || !p.parse(file) {
 			continue
 		}
 		for _, tag := range tags(file.syntax.Comments) {

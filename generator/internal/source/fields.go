@@ -157,7 +157,7 @@ func (t *Type) hasMember(name string, except *Field, seen map[*Type]bool) bool {
 	seen[t] = true
 	if t.Form == Named && !IsKubernetes(t.Package) && t.Definition().Form != Invalid {
 		pkg := t.decl.File.Package
-		if pkg.search(rankOther, func() bool { return pkg.methods[[2]string{t.Name, name}] }) {
+		if pkg.search(mayDeclare(name), func() bool { return pkg.methods[[2]string{t.Name, name}] }) {
 			return true
 		}
 	}

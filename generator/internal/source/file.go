@@ -9,9 +9,7 @@ import (
 	"go/token"
 	"os"
 	"path"
-	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/kindred-gen/kindred/generator/internal/diag"
 	"github.com/kindred-gen/kindred/markers"
@@ -33,27 +31,6 @@ type File struct {
 	// attached holds the markers on each *ast.TypeSpec and *ast.Field.
 	attached map[ast.Node][]*Marker
 	errors   diag.SourceErrors
-}
-
-// The order in which files are searched.
-const (
-	rankRegistration = iota
-	rankTypes
-	rankOther
-	rankBulk
-)
-
-func (f *File) rank() int {
-	name := filepath.Base(f.path)
-	switch {
-	case strings.HasSuffix(name, ".pb.go") || strings.Contains(name, "deepcopy") || strings.Contains(name, "swagger"):
-		return rankBulk
-	case strings.Contains(name, "groupversion") || name == "register.go" || name == "doc.go":
-		return rankRegistration
-	case strings.Contains(name, "types"):
-		return rankTypes
-	}
-	return rankOther
 }
 
 // read loads the file's text and reports whether it can be parsed.

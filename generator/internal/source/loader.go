@@ -152,14 +152,14 @@ func (l *Loader) addAll(listed []*packages.Package) {
 func (l *Loader) add(listed *packages.Package) *Package {
 	pkg := &Package{
 		Path: listed.PkgPath, Name: listed.Name, Dir: listed.Dir, loader: l,
-		types: map[string]*Decl{}, values: map[string]value{}, methods: map[[2]string]bool{},
+		types: map[string]*Decl{}, values: map[string]value{}, methods: map[[2]string]bool{}, absent: map[string]bool{},
 	}
 	for _, path := range listed.GoFiles {
 		if filepath.Base(path) != OutputFile && !strings.HasSuffix(path, "_test.go") {
 			pkg.files = append(pkg.files, &File{Package: pkg, path: path})
 		}
 	}
-	slices.SortFunc(pkg.files, func(a, b *File) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.path, b.path)) })
+	slices.SortFunc(pkg.files, func(a, b *File) int { return cmp.Or(a.searchOrder()-b.searchOrder(), cmp.Compare(a.path, b.path)) })
 	if len(pkg.files) == 0 && len(listed.Errors) > 0 {
 		pkg.err = errors.New(listed.Errors[0].Msg)
 	}

@@ -23,10 +23,8 @@ type Package struct {
 	loader *Loader
 	err    error
 	files  []*File
-	// searched counts the files at the start of files that are known to be parsed.
-	searched int
-	types    map[string]*Decl
-	values   map[string]value
+	types  map[string]*Decl
+	values map[string]value
 	// methods holds pairs of a receiver's and a method's name.
 	methods map[[2]string]bool
 	// absent holds the names that Declared has already searched for.
@@ -120,21 +118,9 @@ func (f *File) expectImports(spec *ast.TypeSpec) {
 	})
 }
 
-// search parses files of at most the given rank until found holds.
-func (p *Package) search(rank int, found func() bool) bool {
-	for ; !found(); p.searched++ {
-		if p.searched == len(p.files) || p.files[p.searched].rank() > rank {
-			return false
-		}
-		p.parse(p.files[p.searched])
-	}
-	return true
-}
-
 // Lookup returns the declaration of a type.
 func (p *Package) Lookup(name string) (*Decl, error) {
-	if p.search(rankBulk, func() bool { return p.types[name] != nil }) {
-		decl := p.types[name]
+	if decl := p.Declared(name); decl != nil {
 		if decl.File.broken != nil {
 			return nil, p.brokenError(decl.File)
 		}
@@ -154,26 +140,17 @@ func (p *Package) brokenError(file *File) error {
 	return fmt.Errorf("syntax error at %s: %s", at, file.broken.Message)
 }
 
-// Declared returns the declaration of a type that is probably not there, or nil. Unlike Lookup,
-// it parses only files that mention the name.
+// Declared returns the declaration of a type, or nil. Unlike Lookup, it overlooks syntax errors.
 func (p *Package) Declared(name string) *Decl {
 	if p.types[name] == nil && !p.absent[name] {
-		for _, file := range p.files {
-			if !file.parsed && file.rank() != rankBulk && file.read() && bytes.Contains(file.src, []byte(name)) {
-				p.parse(file)
-			}
-		}
-		if p.absent == nil {
-			p.absent = map[string]bool{}
-		}
-		p.absent[name] = true
+		p.absent[name] = !p.search(mayDeclareType(name), func() bool { return p.types[name] != nil })
 	}
 	return p.types[name]
 }
 
-// Decls returns the package's types by name, less those in files of generated methods.
+// Decls returns the package's types by name.
 func (p *Package) Decls() []*Decl {
-	p.search(rankOther, func() bool { return false })
+	p.search(mayDeclareType("type"), func() bool { return false })
 	return slices.SortedFunc(maps.Values(p.types), func(a, b *Decl) int { return strings.Compare(a.Name, b.Name) })
 }
 
@@ -182,15 +159,14 @@ func (p *Package) Decls() []*Decl {
 // order names the fields of a literal that has no keys. With no such variable, the result is nil.
 func (p *Package) StringFields(order []string, names ...string) map[string]string {
 	var found value
-	p.search(rankOther, func() bool {
-		return slices.ContainsFunc(names, func(name string) bool {
-			found = p.values[name].resolve(0)
-			_, ok := found.expr.(*ast.CompositeLit)
-			return ok
-		})
-	})
-	literal, ok := found.expr.(*ast.CompositeLit)
-	if !ok {
+	var literal *ast.CompositeLit
+	for _, name := range names {
+		if literal == nil {
+			found = p.value(name).resolve(0)
+			literal, _ = found.expr.(*ast.CompositeLit)
+		}
+	}
+	if literal == nil {
 		return nil
 	}
 	fields := map[string]string{}
@@ -204,6 +180,11 @@ func (p *Package) StringFields(order []string, names ...string) map[string]strin
 		}
 	}
 	return fields
+}
+
+func (p *Package) value(name string) value {
+	p.search(mayDeclare(name), func() bool { return p.values[name].file != nil })
+	return p.values[name]
 }
 
 // resolve follows names to the expression that they stand for.
@@ -225,9 +206,7 @@ func (v value) resolve(depth int) value {
 	default:
 		return v
 	}
-	name := typeName(v.expr)
-	pkg.search(rankOther, func() bool { return pkg.values[name].file != nil })
-	return pkg.values[name].resolve(depth + 1)
+	return pkg.value(typeName(v.expr)).resolve(depth + 1)
 }
 
 // text evaluates a constant string. The budget ends definitions that refer to themselves.

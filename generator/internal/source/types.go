@@ -146,7 +146,7 @@ func (s scope) ident(name string, args []*Type) *Type {
 		return param
 	}
 	pkg := s.file.Package
-	if predeclared, ok := types.Universe.Lookup(name).(*types.TypeName); ok && pkg.types[name] == nil {
+	if predeclared, ok := types.Universe.Lookup(name).(*types.TypeName); ok && (IsKubernetes(pkg.Path) || pkg.Declared(name) == nil) {
 		switch basic, ok := predeclared.Type().(*types.Basic); {
 		case !ok:
 			return &Type{Form: Opaque, Name: name}
