@@ -3,7 +3,6 @@ package generator
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,18 +47,20 @@ func (o Options) answersFor(project *model.Project, pkg string) bool {
 		return true
 	}
 	return o.isGone(pkg) && slices.ContainsFunc(o.Patterns, func(pattern string) bool {
-		tree, isTree := source.TreeOf(o.Dir, pattern)
-		return isTree && strings.HasPrefix(pkg+"/", tree+"/")
+		return slices.ContainsFunc(source.Expand(o.Dir, pattern), func(pattern string) bool {
+			tree, isTree := source.TreeOf(o.Dir, pattern)
+			return isTree && source.Below(pkg, tree)
+		})
 	})
 }
 
-// isGone reports whether a package belonged to the module that kindred runs in, and has been deleted.
+// isGone reports whether a package belonged to the module that kindred runs in, or to a local one,
+// and has been deleted.
 func (o Options) isGone(pkg string) bool {
-	module := source.FindModule(o.Dir)
-	below, inModule := strings.CutPrefix(pkg+"/", module.Path+"/")
-	if module.Root == "" || !inModule {
+	dir, known := source.FindModule(o.Dir).Folder(pkg)
+	if !known {
 		return false
 	}
-	entries, _ := os.ReadDir(filepath.Join(module.Root, below))
+	entries, _ := os.ReadDir(dir)
 	return !slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasSuffix(entry.Name(), ".go") })
 }

@@ -49,7 +49,7 @@ func reportGaps(cmd *cobra.Command, project *model.Project) {
 		cmd.PrintErrln(project.Warnings)
 	}
 	if len(project.Controllers) == 0 {
-		cmd.PrintErrf("found no +kindred:controller marker in:\n\t%s\nname the packages of another module by import path\n", strings.Join(project.Packages, "\n\t"))
+		cmd.PrintErrf("found no +kindred:controller marker in:\n\t%s\nto search a module outside these, name its folder or import path\n", strings.Join(project.Packages, "\n\t"))
 	}
 }
 

@@ -26,13 +26,28 @@ func Find(dir string, patterns []string) (Listing, error) {
 	// One call for each pattern, because go/packages does not say which pattern matched what.
 	found := make([]Listing, len(patterns))
 	errs := make([]error, len(patterns))
+	parallel(len(patterns), func(i int) { found[i], errs[i] = findExpanded(dir, patterns[i]) })
+	return join(found), errors.Join(errs...)
+}
+
+// findExpanded fails only where neither the pattern nor a module in its tree has a package.
+func findExpanded(dir, pattern string) (Listing, error) {
+	patterns := Expand(dir, pattern)
+	found := make([]Listing, len(patterns))
+	errs := make([]error, len(patterns))
 	parallel(len(patterns), func(i int) { found[i], errs[i] = find(dir, patterns[i]) })
-	var all Listing
-	for _, listing := range found {
+	errs = slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, errNoMatch) && join(found).Roots != nil })
+	return join(found), cmp.Or(errs...)
+}
+
+func join(listings []Listing) (all Listing) {
+	for _, listing := range listings {
 		all.Roots, all.others = append(all.Roots, listing.Roots...), append(all.others, listing.others...)
 	}
-	return all, errors.Join(errs...)
+	return all
 }
+
+var errNoMatch = errors.New("matches no package")
 
 func find(dir, pattern string) (Listing, error) {
 	switch folders, isOption := strings.CutPrefix(pattern, "paths="); {
@@ -70,7 +85,7 @@ func find(dir, pattern string) (Listing, error) {
 	if _, statErr := os.Stat(filepath.Join(dir, strings.TrimSuffix(pattern, "/..."))); statErr == nil && !isFolder(pattern) {
 		err = fmt.Errorf("it is read as an import path; for the folder, write %s", asFolder(pattern))
 	}
-	return found, fmt.Errorf("pattern %s matches no package: %w", pattern, cmp.Or(err, fmt.Errorf("looked from %s", dir)))
+	return found, fmt.Errorf("pattern %s %w: %w", pattern, errNoMatch, cmp.Or(err, fmt.Errorf("looked from %s", dir)))
 }
 
 func asFolder(name string) string {
@@ -141,7 +156,7 @@ func unlisted(dir, pattern string, listed []*packages.Package) []*packages.Packa
 			if isGoFile(entry) && !known[folder] {
 				known[folder], found = true, append(found, &packages.Package{PkgPath: ImportPath(folder), Dir: folder})
 			}
-		case name != "." && ignores(path):
+		case name != "." && (ignores(path) || isFile(filepath.Join(path, "go.mod"))):
 			return fs.SkipDir
 		}
 		return nil

@@ -48,7 +48,7 @@ func (m Module) ignores() func(dir string) bool {
 	}
 	return func(dir string) bool {
 		name, below := filepath.Base(dir), "."+filepath.ToSlash(dir[len(m.Root):])+"/"
-		return isHidden(name) || name == "testdata" || name == "vendor" || isFile(filepath.Join(dir, "go.mod")) ||
+		return isHidden(name) || name == "testdata" || name == "vendor" ||
 			slices.ContainsFunc(ignored, func(ignore *modfile.Ignore) bool {
 				// Only a path that starts with ./ is tied to the module's root.
 				return strings.Contains("/"+below, "/"+strings.Trim(ignore.Path, "/")+"/")
@@ -56,15 +56,17 @@ func (m Module) ignores() func(dir string) bool {
 	}
 }
 
+// mentions reports whether go.mod names a module.
+func (m Module) mentions(path string) bool { return slices.Contains(strings.Fields(m.text), path) }
+
 // usualImports returns the packages that most API types need from other modules. It leaves out
 // those that go.mod does not mention, which the go command would refuse, or try to add.
 func (m Module) usualImports() []string {
-	words := strings.Fields(m.text)
 	var imports []string
-	if slices.Contains(words, "k8s.io/api") {
+	if m.mentions("k8s.io/api") {
 		imports = append(imports, model.CoreV1)
 	}
-	if slices.Contains(words, "k8s.io/apimachinery") {
+	if m.mentions("k8s.io/apimachinery") {
 		imports = append(imports, model.MetaV1)
 	}
 	return imports
