@@ -60,18 +60,50 @@ func builtinsNamed(name string) []*Kind {
 
 func isStable(kind *Kind) bool { return strings.Trim(kind.Version, "v0123456789") == "" }
 
-// withoutGeneration lists, by group, the kinds whose metadata.generation the API server does not
+// oldestKubernetes is the oldest release that kindred supports, and the one that its tests run.
+const oldestKubernetes = "1.34"
+
+// recent lists the kinds whose preferred version came after oldestKubernetes.
+var recent = []string{
+	"ClusterTrustBundle", "CompositePodGroup", "DeviceTaintRule", "Eviction", "EvictionRequest",
+	"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "PodCertificateRequest", "PodGroup",
+	"ResourcePoolStatusRequest", "StorageVersionMigration", "Workload",
+}
+
+func isRecent(kind *Kind) bool { return kind.Builtin && slices.Contains(recent, kind.Name) }
+
+// versionsOf spells each version of a built-in kind.
+func versionsOf(kind *Kind) []string {
+	var all []string
+	for _, other := range builtins() {
+		if other.Name == kind.Name && other.Group == kind.Group {
+			all = append(all, other.String())
+		}
+	}
+	return all
+}
+
+// withoutGeneration lists, by group, the kinds whose metadata.generation oldestKubernetes does not
 // raise on an update. Their Go types do not show it.
 var withoutGeneration = map[string][]string{
 	"": {
 		"ConfigMap", "Endpoints", "Event", "LimitRange", "Namespace", "Node", "PersistentVolume",
 		"PersistentVolumeClaim", "ResourceQuota", "Secret", "Service", "ServiceAccount",
 	},
+	"apiregistration.k8s.io":    {"APIService"},
 	"apps":                      {"ControllerRevision"},
-	"coordination.k8s.io":       {"Lease"},
+	"autoscaling":               {"HorizontalPodAutoscaler"},
+	"certificates.k8s.io":       {"CertificateSigningRequest", "ClusterTrustBundle", "PodCertificateRequest"},
+	"coordination.k8s.io":       {"Lease", "LeaseCandidate"},
 	"events.k8s.io":             {"Event"},
+	"internal.apiserver.k8s.io": {"StorageVersion"},
+	"networking.k8s.io":         {"IPAddress", "ServiceCIDR"},
+	"node.k8s.io":               {"RuntimeClass"},
 	"rbac.authorization.k8s.io": {"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"},
-	"storage.k8s.io":            {"CSINode", "CSIStorageCapacity", "StorageClass", "VolumeAttachment"},
+	"resource.k8s.io":           {"ResourceClaim", "ResourceClaimTemplate"},
+	"scheduling.k8s.io":         {"PriorityClass"},
+	"storage.k8s.io":            {"CSINode", "CSIStorageCapacity", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"},
+	"storagemigration.k8s.io":   {"StorageVersionMigration"},
 }
 
 // HasGeneration reports whether updates can raise the kind's metadata.generation.

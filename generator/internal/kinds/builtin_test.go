@@ -18,6 +18,7 @@ import (
 var update = flag.Bool("update", false, "rewrite builtin.tsv")
 
 func TestBuiltinTable(t *testing.T) {
+	t.Parallel()
 	listed, err := source.Find(".", []string{"k8s.io/api/...", "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"})
 	if err != nil {
 		t.Fatal(err)

@@ -165,7 +165,8 @@ func fault(hint, format string, args ...any) *markers.Error {
 // watchable reports whether a type of Kubernetes' own is one that the API server stores.
 func watchable(decl *source.Decl) bool {
 	tags := decl.Tags()
-	return slices.Contains(tags, "genclient") && !slices.ContainsFunc(tags, func(tag string) bool {
+	// ComponentStatus has a client that can watch, and a server that cannot.
+	return slices.Contains(tags, "genclient") && decl.Name != "ComponentStatus" && !slices.ContainsFunc(tags, func(tag string) bool {
 		return tag == "genclient:noVerbs" || strings.HasPrefix(tag, "genclient:onlyVerbs=") && !strings.Contains(tag, "watch")
 	})
 }

@@ -128,7 +128,7 @@ func (r *Resolver) bare(name string, near []*source.Package) (*Kind, *markers.Er
 			return nil, err
 		}
 		// Kubernetes keeps adding alpha and beta kinds, and few clusters serve them.
-		found = slices.DeleteFunc(found, func(other *Kind) bool { return !isStable(other) })
+		found = slices.DeleteFunc(found, func(other *Kind) bool { return !isStable(other) || isRecent(other) })
 		if !slices.Contains(found, kind) {
 			found = append(found, kind)
 		}
@@ -137,6 +137,10 @@ func (r *Resolver) bare(name string, near []*source.Package) (*Kind, *markers.Er
 	case 0:
 		return nil, fault(r.suggest(name, near), "unknown kind %s", name)
 	case 1:
+		if isRecent(found[0]) {
+			return nil, fault("name the version that your clusters serve: "+strings.Join(versionsOf(found[0]), " or "),
+				"kind %s would mean %s, which Kubernetes %s does not serve", name, found[0], oldestKubernetes)
+		}
 		return found[0], nil
 	}
 	var spellings []string
