@@ -39,6 +39,7 @@ const (
 type Args struct {
 	Kind           []string
 	Resource       string
+	Scope          string
 	Name           string
 	For            string
 	Finalizer      string
@@ -91,6 +92,7 @@ type Definition struct {
 
 var (
 	resourceArgument = Argument{Name: "resource", Value: "plural", Help: "The kind's resource, where it is irregular and no marker on a Go type says it."}
+	scopeArgument    = Argument{Name: "scope", Value: "Namespaced|Cluster", Help: "The scope of a kind that has no Go type. `rbacNamespace` needs it."}
 	debounceArgument = Argument{Name: "debounce", Value: "duration", Help: "Wait for this much quiet before waking, and at most ten times as long. `0` wakes on every event. Default: the first event wakes at once, and those of the next 250 ms become one run."}
 )
 
@@ -98,6 +100,7 @@ var (
 var CommonArguments = []Argument{
 	{Name: "kind", Value: "kinds", Required: true, Help: "The secondary's kind. In a list, the first is the default for a reference that names none."},
 	resourceArgument,
+	scopeArgument,
 	{Name: "name", Value: "Name", Help: "The relation's name in Go. Default: the field's name, or the kind on a type. Markers of one name merge when only their paths differ."},
 	{Name: "metadataOnly", Value: "bool", Help: "Watch and cache metadata alone. `Get` and `List` then read from the API server."},
 	{Name: "on", Value: "list", Help: "Which updates wake: `generation`, `labels`, `annotations`, `annotation:<key>`, paths, or `none`. Default: any. Creation, deletion, the start of deletion and a change in who is related always count."},
@@ -109,7 +112,7 @@ var CommonArguments = []Argument{
 	{Name: "handler", Value: "bool", Help: "Adds the hook `Handle<Name>`, for your own work on the secondary's queue."},
 	{Name: "verbs", Value: "list", Help: "RBAC verbs beyond get, list and watch. `owns` already has create, update, patch and delete."},
 	{Name: "rbac", Value: "bool", Help: "`false` emits no RBAC for this relation. Default: as the controller says."},
-	{Name: "rbacNamespace", Value: "namespace", Help: "Grant through a Role in this namespace. Default: as the controller says."},
+	{Name: "rbacNamespace", Value: "namespace", Help: "Grant through a Role in this namespace. Default: as the controller says, but a literal `namespace` moves the Role there."},
 }
 
 // Definitions lists every marker.
@@ -121,6 +124,7 @@ var Definitions = []*Definition{{
 		{Name: "name", Value: "name", Help: "The name of the controller and of its generated package. Default: the kind in lower case."},
 		{Name: "for", Value: "kind", Help: "The primary's kind, when the marker stands on another type, such as a reconciler. The controller has only the relations written beside it, and may only read its primary unless `verbs`, `finalizer` or `status=auto` ask for more."},
 		resourceArgument,
+		scopeArgument,
 		{Name: "workers", Value: "int", Help: "How many primaries are reconciled at once."},
 		{Name: "finalizer", Value: "domain/name", Help: "Keeps this finalizer on the primary and adds the method `Finalize`."},
 		{Name: "on", Value: "list", Help: "Which updates of the primary wake it, as on a relation. Default: any."},

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -112,7 +113,9 @@ func generateCase(t *testing.T, file, dir string) (checks []caseCheck, controlle
 	return checks, controllers
 }
 
-// registration is a file that hands a generated package's declaration to the probe.
+var rbacMarker = regexp.MustCompile(`(?m)^// \+kubebuilder:rbac:.*`)
+
+// registration is a file that hands a generated package's declaration and RBAC markers to the probe.
 func registration(caseName, controller string, output []byte) string {
 	var arguments []string
 	if bytes.Contains(output, []byte("type KeyHooks ")) {
@@ -121,8 +124,8 @@ func registration(caseName, controller string, output []byte) string {
 	if bytes.Contains(output, []byte("type noHooks ")) {
 		arguments = append(arguments, "noHooks{}")
 	}
-	return fmt.Sprintf("package %s\n\nimport \"example.com/m/probe\"\n\nfunc init() { probe.Register(%q, declare(%s)) }\n",
-		controller, caseName+"/"+controller, strings.Join(arguments, ", "))
+	return fmt.Sprintf("package %s\n\nimport \"example.com/m/probe\"\n\nfunc init() { probe.Register(%q, declare(%s), %q) }\n",
+		controller, caseName+"/"+controller, strings.Join(arguments, ", "), bytes.Join(rbacMarker.FindAll(output, -1), []byte("\n")))
 }
 
 func writeCaseFile(t *testing.T, path, text string) {

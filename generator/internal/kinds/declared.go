@@ -67,12 +67,12 @@ func (r *Resolver) Declared(decl *source.Decl) (*Kind, *markers.Error) {
 	if err != nil {
 		return nil, err
 	}
-	tags := decl.Tags()
+	tags, ofResource := decl.Tags(), r.resourceTags(decl, gv.group)
 	kind := &Kind{
 		Kind:              &model.Kind{Group: gv.group, Version: gv.version, Name: decl.Name, Scope: model.Namespaced, Type: decl.Type().Model()},
 		StatusSubresource: slices.Contains(tags, "kubebuilder:subresource:status"),
 	}
-	if scope := tagArgument(tags, "kubebuilder:resource:", "scope"); scope == "Cluster" || scope == "" && slices.Contains(tags, "genclient:nonNamespaced") {
+	if scope := tagArgument(ofResource, "kubebuilder:resource:", "scope"); scope == "Cluster" || scope == "" && slices.Contains(tags, "genclient:nonNamespaced") {
 		kind.Scope = model.ClusterScoped
 	}
 	plural := Plural(decl.Name)
@@ -82,7 +82,7 @@ func (r *Resolver) Declared(decl *source.Decl) (*Kind, *markers.Error) {
 		kind.StatusSubresource = !slices.Contains(tags, "genclient:noStatus") &&
 			slices.ContainsFunc(decl.Type().Underlying().Fields(), func(f *source.Field) bool { return f.JSON == "status" })
 	}
-	spelled := cmp.Or(tagArgument(tags, "kubebuilder:resource:", "path"), tagArgument(tags, "", "resourceName"))
+	spelled := cmp.Or(tagArgument(ofResource, "kubebuilder:resource:", "path"), tagArgument(ofResource, "", "resourceName"))
 	kind.Resource, kind.pluralIsDerived = cmp.Or(spelled, plural), spelled == ""
 	if err := check(kind.Kind); err != nil {
 		return nil, err

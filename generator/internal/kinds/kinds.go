@@ -25,11 +25,15 @@ type Resolver struct {
 	loader        *source.Loader
 	declared      map[*source.Decl]*Kind
 	groupVersions map[*source.Package]groupVersion
+	groups        map[groupFrom][]*source.Package
 }
 
 // NewResolver returns a resolver that reads Go types through loader.
 func NewResolver(loader *source.Loader) *Resolver {
-	return &Resolver{loader: loader, declared: map[*source.Decl]*Kind{}, groupVersions: map[*source.Package]groupVersion{}}
+	return &Resolver{
+		loader: loader, declared: map[*source.Decl]*Kind{},
+		groupVersions: map[*source.Package]groupVersion{}, groups: map[groupFrom][]*source.Package{},
+	}
 }
 
 // formsHint says how to write a kind, such as apps/Deployment, that is in none of the forms.
@@ -205,6 +209,9 @@ func (r *Resolver) qualified(want *model.Kind, near []*source.Package) (*Kind, *
 		return nil, fault(hint, "unknown kind %s", want)
 	}
 	confirmed := want.Resource != ""
+	if typed := r.typedVersion(want.Group, want.Name, near); typed != nil {
+		want.Resource, want.Scope = cmp.Or(want.Resource, typed.Resource), typed.Scope
+	}
 	want.Type, want.Resource = model.Unstructured, cmp.Or(want.Resource, Plural(want.Name))
 	if err := check(want); err != nil {
 		return nil, err

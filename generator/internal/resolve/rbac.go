@@ -42,14 +42,11 @@ func (c *controller) checkRBAC(m *source.Marker) {
 	}
 }
 
-// grant adds verbs on a kind, or on its subresource, as the marker m asks.
-func (c *controller) grant(m *source.Marker, kind *model.Kind, subresource string, granted ...string) {
-	if !c.emitsRBAC(m) {
-		return
-	}
+// grant adds verbs on a kind or its subresource: in a namespace, or with none in the whole cluster.
+func (c *controller) grant(namespace string, kind *model.Kind, subresource string, granted ...string) {
 	rule := model.Rule{Group: kind.Group, Resource: kind.Resource + subresource}
 	if kind.Scope != model.ClusterScoped {
-		rule.Namespace = cmp.Or(m.RBACNamespace, c.marker.RBACNamespace)
+		rule.Namespace = namespace
 	}
 	i := slices.IndexFunc(c.RBAC, func(other model.Rule) bool {
 		return other.Group == rule.Group && other.Resource == rule.Resource && other.Namespace == rule.Namespace
@@ -64,31 +61,81 @@ func (c *controller) grant(m *source.Marker, kind *model.Kind, subresource strin
 
 func (c *controller) grantPrimary() {
 	m := c.marker
-	c.grant(m, c.Primary, "", slices.Concat(readVerbs, m.Verbs)...)
+	if !c.emitsRBAC(m) {
+		return
+	}
+	in := m.RBACNamespace
+	c.checkScopeIsKnown(m, in, c.Primary)
+	c.grant(in, c.Primary, "", slices.Concat(readVerbs, m.Verbs)...)
 	if m.For == "" {
-		c.grant(m, c.Primary, "", "update", "patch")
+		c.grant(in, c.Primary, "", "update", "patch")
 		if c.primary.StatusSubresource {
-			c.grant(m, c.Primary, "/status", "get", "update", "patch")
+			c.grant(in, c.Primary, "/status", "get", "update", "patch")
 		}
 	}
 	if m.Finalizer != "" {
-		c.grant(m, c.Primary, "", "patch")
+		c.grant(in, c.Primary, "", "patch")
 	}
 	if c.Status != nil {
-		c.grant(m, c.Primary, "/status", "patch")
+		c.grant(in, c.Primary, "/status", "patch")
 	}
 }
 
 func (c *controller) grantRelation(m *source.Marker, relation *model.Relation) {
+	granted, owns := slices.Concat(readVerbs, m.Verbs), relation.Shape == model.Owns
+	if owns {
+		granted = append(granted, "create", "update", "patch", "delete")
+	}
+	if owns && c.emitsRBAC(c.marker) {
+		// The OwnerReferencesPermissionEnforcement plugin asks this of whoever sets blockOwnerDeletion.
+		c.grant(c.marker.RBACNamespace, c.Primary, "/finalizers", "update")
+	}
+	if !c.emitsRBAC(m) {
+		return
+	}
+	// What a namespaced primary owns is namespaced, and so is what a marker looks for in a namespace.
+	isNamespaced := owns && c.Primary.Scope == model.Namespaced || m.Namespace != "" && relation.Shape != model.Backref
 	for _, kind := range relation.Kinds {
-		if m.RBACNamespace != "" && kind.Scope == model.ClusterScoped {
+		namespaces := []string{""}
+		if kind.Scope != model.ClusterScoped {
+			namespaces = c.roleNamespaces(m, relation)
+		} else if m.RBACNamespace != "" {
 			c.refuse(m, "rbacNamespace", "remove it", "a Role cannot grant access to %s, which is cluster-scoped", kind.Name)
 		}
-		if relation.Shape == model.Owns {
-			// The OwnerReferencesPermissionEnforcement plugin asks this of whoever sets blockOwnerDeletion.
-			c.grant(c.marker, c.Primary, "/finalizers", "update")
-			c.grant(m, kind.Kind, "", "create", "update", "patch", "delete")
+		if !isNamespaced {
+			c.checkScopeIsKnown(m, namespaces[0], kind.Kind)
 		}
-		c.grant(m, kind.Kind, "", slices.Concat(readVerbs, m.Verbs)...)
+		for _, namespace := range namespaces {
+			c.grant(namespace, kind.Kind, "", granted...)
+		}
+	}
+}
+
+// roleNamespaces returns where a relation's namespaced kinds are granted; "" is the whole cluster.
+func (c *controller) roleNamespaces(m *source.Marker, relation *model.Relation) []string {
+	role, literal := cmp.Or(m.RBACNamespace, c.marker.RBACNamespace), relation.Namespace
+	if role == "" || relation.Shape != model.Refers && relation.Shape != model.Selects {
+		return []string{role}
+	}
+	if relation.NamesNamespace && relation.CrossNamespace && m.RBACNamespace == "" {
+		c.refuse(m, "crossNamespace", "say with rbacNamespace= here which namespace it leads to, or write rbac=false and grant the rest yourself",
+			"%s can lead to any namespace, but the controller's rbacNamespace grants only %s", relation.Name, role)
+	}
+	switch {
+	case literal == "":
+		return []string{role}
+	case relation.NamesNamespace:
+		return []string{role, literal}
+	case m.RBACNamespace != "" && m.RBACNamespace != literal:
+		c.refuse(m, "rbacNamespace", "write rbacNamespace="+literal, "a Role in %s cannot grant access to objects in %s", role, literal)
+	}
+	return []string{literal}
+}
+
+// checkScopeIsKnown refuses a Role for what may be cluster-scoped, where it would grant nothing.
+func (c *controller) checkScopeIsKnown(m *source.Marker, namespace string, kind *model.Kind) {
+	if namespace != "" && kind.Scope == model.UnknownScope {
+		c.refuse(m, "kind", "add scope=Namespaced or scope=Cluster",
+			"%s has no Go type to say its scope, and a Role in %s can grant only a namespaced kind", kind, namespace)
 	}
 }

@@ -55,7 +55,7 @@ func (c *controller) relations() {
 func (c *controller) group(s site) *group {
 	g := &group{name: s.Name, sites: []site{s}}
 	for _, text := range s.Kind {
-		kind, err := c.kinds.Resolve(text, s.Resource, s.File, c.primary)
+		kind, err := c.kind(s.Marker, text, c.primary)
 		if c.report(s.Marker, "kind", err) {
 			return nil
 		}
@@ -156,7 +156,6 @@ func (c *controller) relation(g *group) *model.Relation {
 	}
 	c.checkShared(m, g.kinds...)
 	c.claimIdentifiers(m, relation)
-	c.grantRelation(m, relation)
 	switch relation.Shape {
 	case model.Owns:
 		c.checkOwns(m, relation)
@@ -166,6 +165,7 @@ func (c *controller) relation(g *group) *model.Relation {
 		c.extractors(g, relation, objects)
 	case model.External:
 	}
+	c.grantRelation(m, relation)
 	return relation
 }
 

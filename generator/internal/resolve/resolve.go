@@ -127,7 +127,7 @@ func (r *resolver) controller(m *source.Marker) *model.Controller {
 	var primary *kinds.Kind
 	var err *markers.Error
 	if m.For != "" {
-		primary, err = r.kinds.Resolve(m.For, m.Resource, m.File, nil)
+		primary, err = r.kind(m, m.For, nil)
 	} else {
 		primary, err = r.kinds.Declared(m.Decl)
 	}
@@ -150,6 +150,15 @@ func (r *resolver) controller(m *source.Marker) *model.Controller {
 	return c.Controller
 }
 
+// kind resolves a kind as a marker names it.
+func (r *resolver) kind(m *source.Marker, text string, primary *kinds.Kind) (*kinds.Kind, *markers.Error) {
+	kind, err := r.kinds.Resolve(text, m.Resource, m.File, primary)
+	if err == nil && kind.Scope == model.UnknownScope {
+		kind.Scope = model.Scope(m.Scope)
+	}
+	return kind, err
+}
+
 var packageName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 
 func (c *controller) checkName() {
@@ -168,6 +177,9 @@ func (c *controller) checkShared(m *source.Marker, all ...*kinds.Kind) {
 	}
 	if m.Resource != "" && (len(all) != 1 || all[0].Resource != m.Resource) {
 		c.refuse(m, "resource", "remove it: a built-in kind and a +kubebuilder:resource:path say their own, and a list of kinds cannot share one", "resource= is for one kind whose plural kindred has to derive")
+	}
+	if m.Scope != "" && !slices.ContainsFunc(all, func(kind *kinds.Kind) bool { return kind.Scope == model.Scope(m.Scope) }) {
+		c.refuse(m, "scope", "remove it, or correct +kubebuilder:resource:scope on the type", "the Go type of %s says that its scope is %s", all[0].Name, all[0].Scope)
 	}
 	c.checkRBAC(m)
 }

@@ -166,3 +166,27 @@ func (l *Loader) add(listed *packages.Package) *Package {
 	l.packages[pkg.Path] = pkg
 	return pkg
 }
+
+// Siblings returns the packages of the same module in the folders beside this package's, where
+// accept takes the names of both folders.
+func (p *Package) Siblings(accept func(folder string) bool) []*Package {
+	parent, own := filepath.Split(p.Dir)
+	if !accept(own) {
+		return nil
+	}
+	entries, _ := os.ReadDir(parent)
+	var paths []string
+	for _, entry := range entries {
+		if name := entry.Name(); entry.IsDir() && name != own && accept(name) && !isFile(filepath.Join(parent, name, "go.mod")) {
+			paths = append(paths, strings.TrimSuffix(p.Path, own)+name)
+			p.loader.Expect(paths[len(paths)-1])
+		}
+	}
+	var siblings []*Package
+	for _, path := range paths {
+		if pkg, err := p.loader.Package(path); err == nil {
+			siblings = append(siblings, pkg)
+		}
+	}
+	return siblings
+}

@@ -3,6 +3,7 @@ package probe
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -18,10 +19,15 @@ import (
 	kindred "github.com/kindred-gen/kindred/runtime"
 )
 
-var controllers = map[string]reflect.Value{}
+var (
+	controllers = map[string]reflect.Value{}
+	rules       = map[string]string{}
+)
 
 // Register makes a kindred.Controller known by its case and name.
-func Register(name string, controller any) { controllers[name] = reflect.ValueOf(controller) }
+func Register(name string, controller any, rbacMarkers string) {
+	controllers[name], rules[name] = reflect.ValueOf(controller), rbacMarkers
+}
 
 // Main prints an answer for each line of standard input, after calling every extractor on an
 // empty object, which none may panic at.
@@ -32,8 +38,23 @@ func Main() {
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		subject, rest, _ := strings.Cut(lines.Text(), " ")
 		question, objects, _ := strings.Cut(rest, " ")
-		fmt.Println(answer(find(subject), question, objects))
+		if question == "grants" {
+			fmt.Println(grants(subject, objects))
+		} else {
+			fmt.Println(answer(find(subject), question, objects))
+		}
 	}
+}
+
+// grants returns the verbs and namespace of each RBAC marker for a resource.
+func grants(controller, resource string) string {
+	var found []string
+	for rule := range strings.Lines(rules[controller]) {
+		if _, verbs, ok := strings.Cut(strings.TrimSpace(rule), ",resources="+resource+",verbs="); ok {
+			found = append(found, strings.Replace(verbs, ",namespace=", "@", 1))
+		}
+	}
+	return cmp.Or(strings.Join(found, " "), "none")
 }
 
 func callAll(v reflect.Value) {
