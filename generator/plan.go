@@ -28,6 +28,8 @@ type Plan struct {
 	Project *model.Project
 	// Changes is empty where the output is current.
 	Changes []Change
+
+	output string
 }
 
 // Change is one file to write or remove.
@@ -66,7 +68,7 @@ func newPlan(opts Options, project *model.Project) (*Plan, error) {
 		return nil, err
 	}
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Path == "" })
-	return &Plan{Project: project, Changes: append(changes, opts.orphans(project)...)}, nil
+	return &Plan{Project: project, Changes: append(changes, opts.orphans(project)...), output: opts.Output}, nil
 }
 
 // change returns the zero Change where the controller's file is current.
@@ -121,34 +123,6 @@ func readHeader(opts Options) (string, error) {
 func (c Change) Diff() []byte {
 	name := filepath.ToSlash(c.Name)
 	return diff.Diff(name, c.Old, name+" (generated)", c.New)
-}
-
-// Apply makes the changes. Each file is replaced atomically.
-func (p *Plan) Apply() error {
-	return inParallel(len(p.Changes), func(i int) error { return p.Changes[i].apply() })
-}
-
-func (c Change) apply() error {
-	dir := filepath.Dir(c.Path)
-	if c.New == nil {
-		err := os.Remove(c.Path)
-		_ = os.Remove(dir) // fails, as it should, where the folder holds anything else
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	// Unlike the libraries for atomic writes, this does not wait for the disk: that would take
-	// longer than all else, and the next run replaces a file that a crash has cut short.
-	temporary := filepath.Join(dir, fmt.Sprintf(".%s.%d", OutputFile, os.Getpid()))
-	err := os.WriteFile(temporary, c.New, 0o644)
-	if err == nil {
-		err = os.Rename(temporary, c.Path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary) // the first error says more
-	}
-	return err
 }
 
 // inParallel returns every error, in a stable order.

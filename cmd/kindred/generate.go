@@ -1,10 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -74,7 +78,11 @@ func checkPlan(out io.Writer, plan *generator.Plan) error {
 }
 
 func applyPlan(out io.Writer, plan *generator.Plan) error {
-	if err := plan.Apply(); err != nil {
+	// An interrupt waits for the writes, which are quick, so that it leaves no temporary file.
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := errors.Join(plan.Apply(), context.Cause(interrupted))
+	stop()
+	if err != nil {
 		return err
 	}
 	for _, change := range plan.Changes {
