@@ -184,7 +184,7 @@ func weight(moves []move) int {
 	return total
 }
 
-// errShadowed ends the way to a field that JSON leaves empty, because a shallower one has its name.
+// errShadowed ends the way to a field that JSON leaves empty, because another has its name.
 var errShadowed = fault("rename one of them", "two fields have one name in JSON")
 
 func (at cursor) travel(moves []move) (cursor, *markers.Error) {

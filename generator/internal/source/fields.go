@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kindred-gen/kindred/generator/model"
 )
 
 // Field is a field of a struct.
@@ -19,6 +21,8 @@ type Field struct {
 	Inline  bool
 	Markers []*Marker
 
+	// tagged is set where a tag gives the name in JSON.
+	tagged   bool
 	expr     ast.Expr
 	scope    scope
 	resolved *Type
@@ -44,18 +48,24 @@ func (t *Type) Fields() []*Field {
 			field := &Field{Name: name, Embedded: len(syntax.Names) == 0, Markers: t.scope.file.attached[syntax], expr: syntax.Type, scope: t.scope}
 			switch {
 			case tag == "-":
-			case field.Embedded && jsonName == "":
+			case field.Embedded && jsonName == "" && field.mayBeStruct():
 				field.Inline = true
 			case !token.IsExported(name):
 			case jsonName == "":
 				field.JSON = name
 			default:
-				field.JSON = jsonName
+				field.JSON, field.tagged = jsonName, true
 			}
 			t.fields = append(t.fields, field)
 		}
 	}
 	return t.fields
+}
+
+// mayBeStruct reads no source for the two types that every kind embeds.
+func (f *Field) mayBeStruct() bool {
+	t := f.Type().Pointee()
+	return t.Is(model.MetaV1, "TypeMeta") || t.Is(model.MetaV1, "ObjectMeta") || t.Underlying().Form == Struct || t.Underlying().Form == Invalid
 }
 
 // jsonTag returns a field's json tag. protoc writes the snake_case name there, although a message
@@ -90,8 +100,13 @@ func fieldNames(field *ast.Field) []string {
 // Selection is a field and, before it, the inline fields that lead to it.
 type Selection []*Field
 
-// Field returns the selected field.
-func (s Selection) Field() *Field { return s[len(s)-1] }
+// Field returns the selected field, or nil for none.
+func (s Selection) Field() *Field {
+	if s == nil {
+		return nil
+	}
+	return s[len(s)-1]
+}
 
 // Pointee returns what a pointer points to, or else the type itself.
 func (t *Type) Pointee() *Type {
@@ -101,13 +116,17 @@ func (t *Type) Pointee() *Type {
 	return t
 }
 
-// JSONField finds a struct's field by its JSON name. The shallowest wins, as in encoding/json.
+// JSONField finds a struct's field by its JSON name.
 func (t *Type) JSONField(name string) Selection {
 	// Looking at the struct's own fields first saves reading the packages of inline ones.
+	var own []Selection
 	for _, field := range t.Underlying().Fields() {
 		if field.JSON == name {
-			return Selection{field}
+			own = append(own, Selection{field})
 		}
+	}
+	if own != nil {
+		return dominant(own)
 	}
 	for _, selection := range t.JSONFields() {
 		if selection.Field().JSON == name {
@@ -117,28 +136,50 @@ func (t *Type) JSONField(name string) Selection {
 	return nil
 }
 
+// dominant picks among fields of one name, the shallowest first, as encoding/json does: depth
+// decides, then a tag, and after a tie none has the name.
+func dominant(rivals []Selection) Selection {
+	rivals = slices.DeleteFunc(slices.Clone(rivals), func(s Selection) bool { return len(s) > len(rivals[0]) })
+	if len(rivals) > 1 {
+		rivals = slices.DeleteFunc(rivals, func(s Selection) bool { return !s.Field().tagged })
+	}
+	if len(rivals) != 1 {
+		return nil
+	}
+	return rivals[0]
+}
+
 // JSONFields lists the fields that a struct has in JSON, the shallowest first.
 func (t *Type) JSONFields() []Selection {
 	t = t.Underlying()
 	if t.json != nil || t.Form != Struct {
 		return t.json
 	}
-	seen := map[*Type]bool{}
+	var names []string
+	rivals, visits := map[string][]Selection{}, map[*Type]int{}
 	for queue := []Selection{nil}; len(queue) > 0; queue = queue[1:] {
 		owner := t
 		if len(queue[0]) > 0 {
 			owner = queue[0].Field().Type().Pointee().Underlying()
 		}
-		if seen[owner] {
+		// A second visit can make a tie, and a third changes nothing.
+		if visits[owner]++; visits[owner] > 2 {
 			continue
 		}
-		seen[owner] = true
 		for _, field := range owner.Fields() {
 			if selection := append(slices.Clip(queue[0]), field); field.Inline {
 				queue = append(queue, selection)
 			} else if field.JSON != "" {
-				t.json = append(t.json, selection)
+				if rivals[field.JSON] == nil {
+					names = append(names, field.JSON)
+				}
+				rivals[field.JSON] = append(rivals[field.JSON], selection)
 			}
+		}
+	}
+	for _, name := range names {
+		if selection := dominant(rivals[name]); selection != nil {
+			t.json = append(t.json, selection)
 		}
 	}
 	return t.json

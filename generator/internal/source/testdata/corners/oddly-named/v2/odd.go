@@ -1,0 +1,3 @@
+package odd
+
+type Odd map[string]int32

@@ -1,0 +1,5 @@
+package corners
+
+type rune []Text
+
+func (*Outer) Hidden() {}
