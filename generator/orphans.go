@@ -15,7 +15,7 @@ import (
 func (o Options) orphans(project *model.Project) []Change {
 	current := map[string]bool{}
 	for _, c := range project.Controllers {
-		current[c.Name] = true
+		current[c.PackageName()] = true
 	}
 	var orphans []Change
 	entries, _ := os.ReadDir(o.Output) // with no folder, there are none

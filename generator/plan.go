@@ -73,7 +73,7 @@ func newPlan(opts Options, project *model.Project) (*Plan, error) {
 
 // change returns the zero Change where the controller's file is current.
 func (o Options) change(project *model.Project, c *model.Controller, header string) (Change, error) {
-	change, err := o.existing(c.Name)
+	change, err := o.existing(c.PackageName())
 	if err != nil {
 		return Change{}, err
 	}
@@ -89,8 +89,8 @@ func (o Options) change(project *model.Project, c *model.Controller, header stri
 }
 
 // existing reads a controller's file. Line ends that a checkout has converted do not make it stale.
-func (o Options) existing(controller string) (Change, error) {
-	path := filepath.Join(o.Output, controller, OutputFile)
+func (o Options) existing(folder string) (Change, error) {
+	path := filepath.Join(o.Output, folder, OutputFile)
 	change := Change{Path: path, Name: diag.Relative(o.Dir, path)}
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

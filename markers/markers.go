@@ -121,7 +121,7 @@ var Definitions = []*Definition{{
 	Help:    "Generates a controller whose primary is this type, or the kind that `for` names.",
 	Example: "workers=4,finalizer=shop.example.com/cleanup",
 	Own: []Argument{
-		{Name: "name", Value: "name", Help: "The name of the controller and of its generated package. Default: the kind in lower case."},
+		{Name: "name", Value: "name", Help: "The controller's name in metrics and logs. Without its dashes, it names the generated package. Default: the kind in lower case."},
 		{Name: "for", Value: "kind", Help: "The primary's kind, when the marker stands on another type, such as a reconciler. The controller has only the relations written beside it, and may only read its primary unless `verbs`, `finalizer` or `status=auto` ask for more."},
 		resourceArgument,
 		scopeArgument,

@@ -28,13 +28,13 @@ func Controller(c *model.Controller, header string) ([]byte, error) {
 		f.rbac(), f.api(hooks), f.context(), f.entryPoints(hooks), f.configurers(), f.aliases(), f.options(),
 		[]jen.Code{f.relationNames()}, f.declaration(hooks), f.helpers, f.assumptions(),
 	)
-	out := jen.NewFile(c.Name)
+	out := jen.NewFile(c.PackageName())
 	if header != "" {
 		out.HeaderComment(header + "\n")
 	}
 	out.HeaderComment(GeneratedBy)
 	out.HeaderComment(SourcePrefix + c.Package)
-	out.PackageComment(fmt.Sprintf("// Package %s is the typed controller of %s.", c.Name, c.Primary.Name))
+	out.PackageComment(fmt.Sprintf("// Package %s is the typed controller of %s.", c.PackageName(), c.Primary.Name))
 	out.PackageComment("// " + origin(c.Marker))
 	out.Add(f.imports()).Line()
 	for _, declaration := range body {

@@ -64,8 +64,8 @@ func TestCases(t *testing.T) {
 	goInCases(t, module, "", "vet", "./...")
 }
 
-// generateCase returns the case's checks and the names of its controllers.
-func generateCase(t *testing.T, file, dir string) (checks []caseCheck, controllers []string) {
+// generateCase returns the case's checks and the names of its generated packages.
+func generateCase(t *testing.T, file, dir string) (checks []caseCheck, packages []string) {
 	archive, err := txtar.ParseFile(file)
 	if err != nil {
 		t.Fatal(err)
@@ -100,8 +100,8 @@ func generateCase(t *testing.T, file, dir string) (checks []caseCheck, controlle
 				t.Errorf("%s", changes)
 			}
 		}
-		controllers = append(controllers, c.Name)
-		writeCaseFile(t, filepath.Join(dir, "generated", c.Name, "probe.go"), registration(filepath.Base(dir), c.Name, output))
+		packages = append(packages, c.PackageName())
+		writeCaseFile(t, filepath.Join(dir, "generated", c.PackageName(), "probe.go"), registration(filepath.Base(dir), c.PackageName(), output))
 	}
 	text, _ := os.ReadFile(filepath.Join(dir, "checks"))
 	for line := range strings.Lines(string(text)) {
@@ -110,7 +110,7 @@ func generateCase(t *testing.T, file, dir string) (checks []caseCheck, controlle
 			checks = append(checks, caseCheck{filepath.Base(dir) + "/" + question, want})
 		}
 	}
-	return checks, controllers
+	return checks, packages
 }
 
 var rbacMarker = regexp.MustCompile(`(?m)^// \+kubebuilder:rbac:.*`)

@@ -5,6 +5,7 @@ package model
 import (
 	"go/token"
 	"path"
+	"strings"
 	"time"
 )
 
@@ -20,6 +21,7 @@ type Project struct {
 
 // Controller is one +kindred:controller marker and its relations.
 type Controller struct {
+	// Name is the one in metrics and logs.
 	Name string
 	// Package is the import path of the package that holds the marker.
 	Package string
@@ -38,6 +40,9 @@ type Controller struct {
 	// Assumptions lists what the extractors take for granted about the Go types.
 	Assumptions []Assumption
 }
+
+// PackageName is the name of the generated package and of its folder.
+func (c *Controller) PackageName() string { return strings.ReplaceAll(c.Name, "-", "") }
 
 // Marker is a marker in the source.
 type Marker struct {

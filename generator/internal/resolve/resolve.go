@@ -62,7 +62,7 @@ func Controllers(loader *source.Loader) []*model.Controller {
 		}
 	}
 	var controllers []*model.Controller
-	byName := map[string]*source.Marker{}
+	byPackage := map[string]*model.Controller{}
 	for _, m := range all {
 		if !isController(m) {
 			continue
@@ -70,10 +70,16 @@ func Controllers(loader *source.Loader) []*model.Controller {
 		c := r.controller(m)
 		if c == nil {
 			r.incomplete = true
-		} else if other := byName[c.Name]; other != nil {
-			r.refuse(m, "name", "give one of them another name=", "the controller on %s.%s is also named %s", other.File.Package.Path, other.Target, c.Name)
-		} else {
-			byName[c.Name], controllers = m, append(controllers, c)
+			continue
+		}
+		switch other := byPackage[c.PackageName()]; {
+		case other == nil:
+			byPackage[c.PackageName()], controllers = c, append(controllers, c)
+		case other.Name == c.Name:
+			r.refuse(m, "name", "give one of them another name=", "the controller on %s.%s is also named %s", other.Package, other.Marker.Target, c.Name)
+		default:
+			r.refuse(m, "name", "give one of them a name= that differs in more than dashes",
+				"the controller %s on %s.%s also generates the package %s", other.Name, other.Package, other.Marker.Target, c.PackageName())
 		}
 	}
 	// After another fault, a marker may look unused only because its controller was refused.
@@ -159,14 +165,15 @@ func (r *resolver) kind(m *source.Marker, text string, primary *kinds.Kind) (*ki
 	return kind, err
 }
 
-var packageName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+var controllerName = regexp.MustCompile(`^[a-z][a-z0-9_]*(-[a-z0-9_]+)*$`)
 
 func (c *controller) checkName() {
-	switch name := c.Name; {
-	case !packageName.MatchString(name):
-		c.refuse(c.marker, "name", "set name= to lower-case letters and digits, such as "+strings.ToLower(identifier(name)), "%q cannot be the name of a controller's package", name)
+	switch name := c.PackageName(); {
+	case !controllerName.MatchString(c.Name):
+		c.refuse(c.marker, "name", "set name= to lower-case letters and digits, with dashes between words, such as "+strings.ToLower(identifier(name)),
+			"%q cannot be the name of a controller", c.Name)
 	case token.IsKeyword(name) || slices.Contains([]string{"main", "init", "internal", "vendor", "testdata", "documentation"}, name) || module.CheckImportPath(name) != nil:
-		c.refuse(c.marker, "name", "set name=, such as name="+name+"controller", "Go reserves %q, so it cannot be the name of a controller's package", name)
+		c.refuse(c.marker, "name", "set name=, such as name="+c.Name+"-controller", "Go reserves %q, so it cannot be the name of a controller's package", name)
 	}
 }
 

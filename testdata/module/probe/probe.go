@@ -135,6 +135,8 @@ func answer(v reflect.Value, question, objects string) string {
 		set.Call([]reflect.Value{obj, reflect.ValueOf(int64(7))})
 		status, _ := json.Marshal(obj.Elem().FieldByName("Status").Interface())
 		return string(status)
+	case "name":
+		return nameOf(v)
 	case "kind":
 		kind := member(v, "Kind").Interface().(kindred.Kind)
 		scope := map[kindred.Scope]string{kindred.UnknownScope: "unknown", kindred.Namespaced: "namespaced", kindred.ClusterScoped: "cluster"}
