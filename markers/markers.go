@@ -45,6 +45,8 @@ type Args struct {
 	Finalizer      string
 	Status         string
 	Path           []string
+	Map            string
+	Format         string
 	Label          string
 	Annotation     string
 	Default        string
@@ -93,6 +95,8 @@ type Definition struct {
 var (
 	resourceArgument = Argument{Name: "resource", Value: "plural", Help: "The kind's resource, where it is irregular and no marker on a Go type says it."}
 	scopeArgument    = Argument{Name: "scope", Value: "Namespaced|Cluster", Help: "The scope of a kind that has no Go type. `rbacNamespace` needs it."}
+	mapArgument      = Argument{Name: "map", Value: "keys|values", Help: "Which side of a map holds the references."}
+	formatArgument   = Argument{Name: "format", Value: "name|namespace/name", Help: "`namespace/name` lets a name start with its namespace. Default: `name`."}
 	debounceArgument = Argument{Name: "debounce", Value: "duration", Help: "Wait for this much quiet before waking, and at most ten times as long. `0` wakes on every event. Default: the first event wakes at once, and those of the next 250 ms become one run."}
 )
 
@@ -147,6 +151,8 @@ var Definitions = []*Definition{{
 	Common:  true,
 	Own: []Argument{
 		{Name: "path", Value: "paths", Help: "Where the reference is. On a field, the path starts at that field."},
+		mapArgument,
+		formatArgument,
 		{Name: "label", Value: "key", Help: "The primary's label that holds the name."},
 		{Name: "annotation", Value: "key", Help: "The primary's annotation that holds the name."},
 		{Name: "default", Value: "template", Help: "The name where the field is empty, but not where a parent of it is nil. With no field, it is the name."},
@@ -173,6 +179,8 @@ var Definitions = []*Definition{{
 	Common:  true,
 	Own: []Argument{
 		{Name: "path", Value: "paths", Help: "Where the reference is in the secondary."},
+		mapArgument,
+		formatArgument,
 		{Name: "label", Value: "key", Help: "The secondary's label that holds the primary's name."},
 		{Name: "annotation", Value: "key", Help: "The secondary's annotation that holds the primary's name."},
 		{Name: "namespace", Value: "template", Help: "The primary's namespace where the reference gives none. The template reads the secondary. Default: the secondary's."},

@@ -175,6 +175,9 @@ func splitArguments(text string, offset int) ([]Written, *Error) {
 
 // decode checks one argument and stores its value.
 func (m *Marker) decode(upstream *markers.Definition, w Written) *Error {
+	if strings.Count(w.Value, "]") > strings.Count(w.Value, "[") && strings.Contains(m.follows(w).Value, "[") {
+		return errorAt(w.Offset, "give each field its own brackets: [port=53][protocol=UDP]", "a comma between brackets")
+	}
 	arguments := m.Definition.Arguments()
 	i := slices.IndexFunc(arguments, func(a Argument) bool { return a.Name == w.Name })
 	if i < 0 {
@@ -202,7 +205,7 @@ func (m *Marker) decode(upstream *markers.Definition, w Written) *Error {
 		return errorAt(w.Offset, valueHint(arg, w, isList), "cannot read %s", w)
 	}
 	for i, text := range texts {
-		if strings.ContainsFunc(text, unicode.IsSpace) && arg.Name != "labels" {
+		if hasSpaceOutsideBrackets(text) && arg.Name != "labels" {
 			return errorAt(w.Offset, "put a comma between arguments, a semicolon between values, and remarks on a line of their own", "a space in the value of %s=", w.Name)
 		}
 		if slices.Contains(texts[:i], text) {
@@ -217,6 +220,14 @@ func (m *Marker) decode(upstream *markers.Definition, w Written) *Error {
 	}
 	reflect.ValueOf(&m.Args).Elem().FieldByName(field).Set(value)
 	return nil
+}
+
+func hasSpaceOutsideBrackets(text string) bool {
+	inside := false
+	return strings.ContainsFunc(text, func(r rune) bool {
+		inside = r == '[' || inside && r != ']'
+		return !inside && unicode.IsSpace(r)
+	})
 }
 
 func valueHint(arg Argument, w Written, isList bool) string {

@@ -1,9 +1,11 @@
 package runtime
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,13 +40,27 @@ func Differs[T any](before, after T) (differs bool) {
 	return !equality.Semantic.DeepEqual(before, after)
 }
 
+// SortedKeys returns a map's keys in order.
+func SortedKeys[M ~map[K]V, K ~string, V any](m M) []K { return slices.Sorted(maps.Keys(m)) }
+
 // SortedValues returns a map's values in the order of their keys.
 func SortedValues[M ~map[K]V, K ~string, V any](m M) []V {
 	values := make([]V, 0, len(m))
-	for _, key := range slices.Sorted(maps.Keys(m)) {
+	for _, key := range SortedKeys(m) {
 		values = append(values, m[key])
 	}
 	return values
+}
+
+// SplitNames serves format=namespace/name, in place. A name of any other form stays as it is, so
+// that it is reported as it was written.
+func SplitNames(refs []Ref) []Ref {
+	for i, ref := range refs {
+		if namespace, name, _ := strings.Cut(ref.Name, "/"); name != "" && !strings.Contains(name, "/") {
+			refs[i].Namespace, refs[i].Name = cmp.Or(namespace, ref.Namespace), name
+		}
+	}
+	return refs
 }
 
 // HasKey reports whether a map has the key.

@@ -2,14 +2,15 @@ package runtime
 
 import (
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 )
 
-// ValuesAt returns the values at a path, in which "*" stands for every item of a list or map. A
-// value that is missing from a parent that exists is nil.
+// ValuesAt returns the values at a path, in which "*" stands for every item of a list or map,
+// and "field=value" for those of a list that have it. A value that is missing from a parent that exists is nil.
 func ValuesAt(obj *unstructured.Unstructured, path ...string) []any {
 	return extractValues(nil, obj.Object, path)
 }
@@ -21,6 +22,12 @@ func extractValues(found []any, value any, path []string) []any {
 	var items []any
 	switch value := value.(type) {
 	case map[string]any:
+		if field, want, picks := strings.Cut(path[0], "="); picks {
+			if !extractEquals(value[field], want) {
+				return found
+			}
+			return extractValues(found, value, path[1:])
+		}
 		if path[0] != "*" {
 			return extractValues(found, value[path[0]], path[1:])
 		}
@@ -35,6 +42,13 @@ func extractValues(found []any, value any, path []string) []any {
 		found = extractValues(found, item, path)
 	}
 	return found
+}
+
+func extractEquals(value any, text string) bool {
+	if flag, ok := value.(bool); ok {
+		return strconv.FormatBool(flag) == text
+	}
+	return extractText(value) == text
 }
 
 // extractItems is [ValuesAt], with a list replaced by its items and an empty one by nil.
@@ -84,6 +98,21 @@ func RefsAt(obj *unstructured.Unstructured, path ...string) []Ref {
 			ref.Group = extractText(fields["apiGroup"])
 		}
 		refs = append(refs, ref)
+	}
+	return refs
+}
+
+// KeysAt returns a reference for each key of the maps at a path. One with no keys is unset.
+func KeysAt(obj *unstructured.Unstructured, path ...string) []Ref {
+	var refs []Ref
+	for _, item := range extractItems(obj, path) {
+		entries, _ := item.(map[string]any)
+		if len(entries) == 0 {
+			refs = append(refs, Ref{})
+		}
+		for _, key := range SortedKeys(entries) {
+			refs = append(refs, Ref{Name: key})
+		}
 	}
 	return refs
 }

@@ -17,11 +17,13 @@ type collector struct {
 	// direct is set where one expression gives the whole list, so that it can simply be returned.
 	direct bool
 	body   []jen.Code
+	// result is what the function returns otherwise.
+	result jen.Code
 }
 
 func (f *file) collector(list string, item jen.Code, sources []model.Source) *collector {
 	clear(f.local)
-	c := &collector{file: f, list: list, item: item, direct: len(sources) <= 1}
+	c := &collector{file: f, list: list, item: item, direct: len(sources) <= 1, result: jen.Id(list)}
 	for _, source := range sources {
 		if mayStop(source.Steps) || mayStop(source.Inner) || source.Selector != nil && source.Selector.Skip != model.Never {
 			c.direct = false
@@ -75,7 +77,7 @@ func (c *collector) declare(name string, holder *model.Type, sentences ...string
 	name = c.globalName(name)
 	body := c.body
 	if !c.direct {
-		body = slices.Concat([]jen.Code{jen.Var().Id(c.list).Index().Add(c.item)}, body, []jen.Code{jen.Return(jen.Id(c.list))})
+		body = slices.Concat([]jen.Code{jen.Var().Id(c.list).Index().Add(c.item)}, body, []jen.Code{jen.Return(c.result)})
 	}
 	c.helpers = append(c.helpers, doc(append([]string{name}, sentences...)...).
 		Func().Id(name).Params(jen.Id("obj").Add(c.pointer(holder))).Index().Add(c.item).Block(body...))
@@ -108,6 +110,9 @@ func where(r *model.Relation) string {
 
 func (f *file) refs(name string, holder *model.Type, extractor *model.Extractor, r *model.Relation) string {
 	c := f.collector("refs", f.kindred("Ref"), extractor.Sources)
+	if extractor.SplitNames {
+		c.direct, c.result = false, f.kindred("SplitNames").Call(c.result)
+	}
 	defaultName := f.text(root("obj"), extractor.Default, "defaultName", &c.body)
 	defaultNamespace := f.text(root("obj"), extractor.Namespace, "defaultNamespace", &c.body)
 	var fallback literal
@@ -121,7 +126,7 @@ func (f *file) refs(name string, holder *model.Type, extractor *model.Extractor,
 		if ref.Whole && fallback == nil {
 			steps := slices.Concat(source.Steps, source.Inner)
 			steps = steps[:len(steps)-1]
-			c.direct = len(extractor.Sources) == 1 && !mayStop(steps)
+			c.direct = len(extractor.Sources) == 1 && !mayStop(steps) && !extractor.SplitNames
 			c.source(model.Source{Steps: steps}, nil, func(refs value) (_, body []jen.Code) {
 				if c.direct {
 					return nil, []jen.Code{jen.Return(refs.get())}

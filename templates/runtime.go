@@ -21,8 +21,8 @@ var runtimeNames = byName([]exports{
 	{wiringPath, []string{"Owns", "Refers", "Selects", "Backref", "Watches", "WatchesAll", "External"}},
 	{wiringPath, []string{"TypedKind", "UnstructuredKind", "Namespaced", "ClusterScoped"}},
 	{wiringPath, []string{"LabelsChanged", "AnnotationsChanged", "AnnotationChanged", "Differs"}},
-	{wiringPath, []string{"SortedValues", "HasKey", "Text", "Descend", "MatchLabels", "HasRequirements"}},
-	{wiringPath, []string{"ValuesAt", "TextAt", "RefsAt", "SelectorsAt"}},
+	{wiringPath, []string{"SortedKeys", "SortedValues", "SplitNames", "HasKey", "Text", "Descend", "MatchLabels", "HasRequirements"}},
+	{wiringPath, []string{"ValuesAt", "TextAt", "RefsAt", "KeysAt", "SelectorsAt"}},
 	{wiringPath, []string{"PodTemplateRefs", "PodRefs", "VolumeRefs", "ContainerRefs", "EphemeralContainerRefs", "EnvRefs", "EnvFromRefs"}},
 })
 

@@ -77,9 +77,22 @@ func (f *file) advance(v value, step model.Step) (value, []jen.Code) {
 		return value{code: v.operand().Index(jen.Lit(0)), inMap: v.inMap}, nil
 	case model.MapValue:
 		return value{code: v.operand().Index(jen.Lit("")), inMap: true}, nil
-	case model.Descend:
+	case model.Where:
+		key, conditions := f.reach(v, step.Match.Steps)
+		return v, append(conditions, equals(key.get(), step.Match.Constant))
+	case model.MapKey, model.Descend:
 	}
 	return v, nil
+}
+
+func equals(operand *jen.Statement, constant string) jen.Code {
+	switch constant {
+	case "true":
+		return operand
+	case "false":
+		return jen.Op("!").Add(operand)
+	}
+	return operand.Op("==").Id(constant)
 }
 
 // reach takes steps that do not repeat.
@@ -109,6 +122,8 @@ func (f *file) visit(from value, steps []model.Step, visit visitor) []jen.Code {
 	switch steps[i].Op {
 	case model.MapValue:
 		items = f.kindred("SortedValues").Call(items)
+	case model.MapKey:
+		items, name = f.kindred("SortedKeys").Call(items), "key"
 	case model.Descend:
 		items, name = f.descend(v, steps[i]), "each"+steps[i].Type.Name
 	}

@@ -44,6 +44,10 @@ const (
 	Item
 	// MapValue visits each value of a map. Name says what a value is.
 	MapValue
+	// MapKey visits each key of a map.
+	MapKey
+	// Where stays at the value, and stops unless Match holds.
+	Where
 	// Key looks up the map key Name, and gives the zero value where it is missing.
 	Key
 	// PresentKey is Key, but stops where the key is missing.
@@ -63,14 +67,23 @@ type Step struct {
 	Type  *Type
 	Args  []string
 	Loops [][]Step
+	Match *Match
 	// Promoted says how many embedded fields just before a Field its selector can leave out.
 	Promoted int
 	// Defined marks a Deref of a pointer type with a name of its own, which converts to no other.
 	Defined bool
 }
 
+// Match says that Steps lead to a value that equals Constant, which is spelled in Go.
+type Match struct {
+	Steps    []Step
+	Constant string
+}
+
 // Repeats reports whether the step can lead to more than one value.
-func (s Step) Repeats() bool { return s.Op == Item || s.Op == MapValue || s.Op == Descend }
+func (s Step) Repeats() bool {
+	return s.Op == Item || s.Op == MapValue || s.Op == MapKey || s.Op == Descend
+}
 
 // Text is a string put together from parts. It is empty when any value in it is missing or empty.
 type Text []Part
@@ -91,6 +104,8 @@ type Extractor struct {
 	// Default, Namespace and Labels are the marker's templates. They start at the object.
 	Default, Namespace Text
 	Labels             []Label
+	// SplitNames is set where a name may be namespace/name.
+	SplitNames bool
 }
 
 // Label is one requirement of labels=.

@@ -4,18 +4,24 @@ package paths
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/kindred-gen/kindred/markers"
 )
 
-// Segment is one .name, [key] or [*].
+// Segment is one .name, [key], [field=value] or [*].
 type Segment struct {
 	// Name is empty for [*].
 	Name      string
 	Bracketed bool
+	// Value is what the field Name must hold in the items of a list.
+	Value string
 }
+
+// Picks reports whether the segment is [field=value].
+func (s Segment) Picks() bool { return s.Value != "" }
 
 // Every is the segment [*].
 var Every = Segment{Bracketed: true}
@@ -29,6 +35,8 @@ func (p Path) String() string {
 		switch {
 		case s == Every:
 			out.WriteString("[*]")
+		case s.Picks():
+			out.WriteString("[" + s.Name + "=" + s.Value + "]")
 		case s.Bracketed:
 			out.WriteString("[" + s.Name + "]")
 		default:
@@ -38,7 +46,19 @@ func (p Path) String() string {
 	return out.String()
 }
 
-// Parse reads a path such as .spec.sources[*].name or .metadata.labels[example.com/app].
+// Repeats reports whether the path is spelled to lead to more than one value.
+func (p Path) Repeats() bool {
+	return slices.ContainsFunc(p, func(s Segment) bool { return s == Every || s.Picks() })
+}
+
+// EndsInName reports whether the path leads to a field such as name or secretName.
+func (p Path) EndsInName() bool {
+	last := p[len(p)-1]
+	return !last.Picks() && strings.HasSuffix(strings.ToLower(last.Name), "name")
+}
+
+// Parse reads a path such as .spec.sources[*].name, .metadata.labels[example.com/app] or
+// .status.conditions[type=Ready].status.
 func Parse(text string) (Path, error) {
 	if text == "" {
 		return nil, errors.New("the path is empty")
@@ -63,7 +83,7 @@ func Parse(text string) (Path, error) {
 			}
 			segment, ok := bracketed(key)
 			if !ok {
-				return nil, fmt.Errorf("path %s: expected * or a map key between the brackets", text)
+				return nil, fmt.Errorf("path %s: expected *, a map key or field=value between the brackets", text)
 			}
 			path, rest = append(path, segment), after
 		default:
@@ -73,15 +93,27 @@ func Parse(text string) (Path, error) {
 	return path, nil
 }
 
-func bracketed(key string) (Segment, bool) {
-	if key == "*" {
+func bracketed(inside string) (Segment, bool) {
+	field, value, picks := strings.Cut(inside, "=")
+	field = strings.TrimSpace(field)
+	if picks {
+		value, ok := word(strings.TrimSpace(value))
+		return Segment{Name: field, Bracketed: true, Value: value}, ok && field != "" && strings.TrimLeftFunc(field, isNameRune) == ""
+	}
+	if field == "*" {
 		return Every, true
 	}
-	if last := len(key) - 1; last > 0 && key[0] == key[last] && (key[0] == '\'' || key[0] == '"') {
-		key = key[1:last]
+	key, ok := word(field)
+	return Segment{Name: key, Bracketed: true}, ok
+}
+
+// word reads a map key or a value, which may stand in quotes.
+func word(text string) (string, bool) {
+	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '\'' || text[0] == '"') {
+		text = text[1:last]
 	}
-	rest := strings.TrimLeftFunc(key, func(r rune) bool { return isNameRune(r) || strings.ContainsRune("./:", r) })
-	return Segment{Name: key, Bracketed: true}, key != "" && rest == ""
+	rest := strings.TrimLeftFunc(text, func(r rune) bool { return isNameRune(r) || strings.ContainsRune("./:", r) })
+	return text, text != "" && rest == ""
 }
 
 func isNameRune(r rune) bool {

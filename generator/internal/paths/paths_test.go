@@ -20,6 +20,20 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestParsePick(t *testing.T) {
+	want := Path{{Name: "a"}, {Name: "type", Bracketed: true, Value: "example.com/Ready"}, {Name: "b"}}
+	for _, text := range []string{".a[type=example.com/Ready].b", ".a[ type = example.com/Ready ].b", `.a[type="example.com/Ready"].b`, ".a[type='example.com/Ready'].b"} {
+		if got, err := Parse(text); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("Parse(%q) = %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{".a[type=]", ".a[=b]", ".a[b==c]", ".a[b!=c]", ".a[b.c=d]", ".a[b=*]", ".a[b=c d]", `.a[b="c]`} {
+		if got, err := Parse(text); err == nil {
+			t.Errorf("Parse(%q) = %v, want an error", text, got)
+		}
+	}
+}
+
 func TestParseTemplate(t *testing.T) {
 	want := Template{{Literal: "a-"}, {Path: Path{{Name: "b"}}}, {Path: Path{{Name: "c"}}}, {Literal: "-d"}}
 	if got, err := ParseTemplate("a-{.b}{.c}-d"); err != nil || !reflect.DeepEqual(got, want) {
@@ -45,6 +59,7 @@ func checkRoundTrip[T interface{ String() string }](t *testing.T, text string, p
 
 func FuzzParse(f *testing.F) {
 	f.Add(".spec.sources[*].secret.name")
+	f.Add(".status.conditions[type = 'Ready'].status")
 	f.Add(".metadata.labels['example.com/app']")
 	f.Fuzz(func(t *testing.T, text string) {
 		checkRoundTrip(t, text, Parse)

@@ -139,7 +139,9 @@ func (at cursor) assume(t *model.Type) {
 	}
 	parts := fmt.Append(nil, at.root.Package, at.root.Name, t.Fields == nil)
 	for _, step := range at.steps {
-		parts = fmt.Append(parts, " ", step.Op, step.Name)
+		if step.Op != model.Where {
+			parts = fmt.Append(parts, " ", step.Op, step.Name)
+		}
 	}
 	key := string(parts)
 	if !at.c.assumed[key] {
@@ -178,11 +180,12 @@ func (at cursor) checkVisible() *markers.Error {
 func (at cursor) parseAndFollow(text string) (cursor, *markers.Error) {
 	path, err := paths.Parse(text)
 	if err != nil {
-		hint := "a path looks like .spec.sources[*].name or .metadata.labels[example.com/app]"
-		// JSONPath and jq have their own ways to start a path and to say every item.
-		meant := "." + strings.TrimLeft(strings.ReplaceAll(strings.Trim(text, "{}"), "[]", "[*]"), "$.")
-		if _, err := paths.Parse(meant); err == nil {
-			hint = "did you mean " + meant + "?"
+		hint := "a path looks like .spec.sources[*].name, .metadata.labels[example.com/app] or .status.conditions[type=Ready].status"
+		// JSONPath and jq have their own ways to start a path, to say every item and to pick one.
+		meant := strings.NewReplacer("[]", "[*]", "[?(@.", "[", ")]", "]", "==", "=").Replace(strings.Trim(text, "{}"))
+		meant = "." + strings.TrimLeft(meant, "$.")
+		if path, err := paths.Parse(meant); err == nil {
+			hint = "did you mean " + path.String() + "?"
 		}
 		return at, fault(hint, "%v", err)
 	}
@@ -233,10 +236,12 @@ func (at cursor) segment(segment paths.Segment) (cursor, *markers.Error) {
 		return at, at.unreadable(t)
 	case len(at.steps) > 2*markers.MaxDepth:
 		return at, fault("", "the types along the path nest more than %d deep", markers.MaxDepth)
+	case segment.Picks():
+		return at.pick(segment)
 	case segment == paths.Every && (t.Form == source.List || t.Form == source.Map):
 		return at.each()
 	case t.Form == source.List && segment.Bracketed:
-		return at, fault("write "+at.along(paths.Every).path.String()+" for every item", "%s is a list, and a path cannot pick one item", at.path)
+		return at, fault("write "+at.along(paths.Every).path.String()+" for every item, or pick by a field, as in [name=web]", "%s is a list, and a path cannot pick an item by position", at.path)
 	case t.Form == source.List:
 		item, _ := at.each()
 		return item.segment(segment)
@@ -309,6 +314,8 @@ func (at cursor) call(function string) cursor {
 	for _, segment := range at.path {
 		if segment == paths.Every {
 			segment.Name = "*"
+		} else if segment.Picks() {
+			segment.Name += "=" + segment.Value
 		}
 		step.Args = append(step.Args, segment.Name)
 	}

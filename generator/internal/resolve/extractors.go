@@ -61,6 +61,10 @@ func (c *controller) checkLocation(m *source.Marker) {
 		c.refuse(m, ways[1], "keep one; markers of one name merge, so a second can hold the other", "%s= and %s= exclude each other", ways[0], ways[1])
 	case m.Computed && m.Default != "":
 		c.refuse(m, "default", "return the default from the hook", "default= has no effect with computed=true")
+	case m.Map != "" && (m.Computed || !onField && m.Path == nil):
+		c.refuse(m, "map", "remove it", "map= has no effect without a field to read")
+	case splitsNames(m) && (m.Computed || m.Label != "" || !onField && ways == nil):
+		c.refuse(m, "format", "remove it", "format= has no effect: only a field or an annotation can hold namespace/name")
 	case onField && (m.Label != "" || m.Annotation != ""):
 		c.refuse(m, ways[0], "move the marker beside +kindred:controller", "%s= does not read the field that the marker stands on", ways[0])
 	case onField || len(ways) == 1:
@@ -114,7 +118,7 @@ func (c *controller) extractor(g *group, relation *model.Relation, holder object
 	m, root := g.sites[0].Marker, c.start(holder)
 	faults := len(c.loader.Errors)
 	extractor := c.templates(m, root, relation)
-	var seen []string
+	var seen [][2]string
 	var many, namesKind bool
 	namespaceFrom := ""
 	for _, s := range g.sites {
@@ -123,10 +127,10 @@ func (c *controller) extractor(g *group, relation *model.Relation, holder object
 		}
 		for _, at := range c.fields(s, root) {
 			path := at.path.String()
-			if slices.Contains(seen, path) {
+			if slices.Contains(seen, [2]string{path, s.Map}) {
 				continue
 			}
-			if seen = append(seen, path); !slices.Contains(relation.Paths, path) {
+			if seen = append(seen, [2]string{path, s.Map}); !slices.Contains(relation.Paths, path) {
 				relation.Paths = append(relation.Paths, path)
 			}
 			l, err := at.leaf(s.Marker, targets)
@@ -135,7 +139,7 @@ func (c *controller) extractor(g *group, relation *model.Relation, holder object
 			}
 			extractor.Sources = append(extractor.Sources, l.Source)
 			many, namesKind = many || l.many, namesKind || l.namesKind
-			if l.namesNamespace {
+			if l.namesNamespace || extractor.SplitNames {
 				namespaceFrom = path
 			}
 		}
@@ -155,6 +159,8 @@ func (c *controller) extractor(g *group, relation *model.Relation, holder object
 	return extractor
 }
 
+func splitsNames(m *source.Marker) bool { return m.Format == "namespace/name" }
+
 func (at cursor) leaf(m *source.Marker, targets []*kinds.Kind) (leaf, *markers.Error) {
 	if m.Definition.Name == markers.Selects {
 		return at.selector(m, targets)
@@ -163,7 +169,7 @@ func (at cursor) leaf(m *source.Marker, targets []*kinds.Kind) (leaf, *markers.E
 }
 
 func (c *controller) templates(m *source.Marker, root cursor, relation *model.Relation) *model.Extractor {
-	extractor := &model.Extractor{}
+	extractor := &model.Extractor{SplitNames: splitsNames(m)}
 	var err *markers.Error
 	if m.Default != "" {
 		extractor.Default, err = root.template(m.Default, "a name of kind "+relation.Kinds[0].Name, nameRule(relation.Kinds[0].Kind))
@@ -187,6 +193,9 @@ func (c *controller) checkNamespaces(g *group, holder object, targets []*kinds.K
 	if !slices.ContainsFunc(targets, isNamespaced) {
 		if m.Namespace != "" {
 			c.refuse(m, "namespace", "remove it", "namespace= has no effect, because %s is cluster-scoped", targets[0].Name)
+		}
+		if splitsNames(m) {
+			c.refuse(m, "format", "remove it", "format= has no effect, because %s is cluster-scoped", targets[0].Name)
 		}
 		return
 	}

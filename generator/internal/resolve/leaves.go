@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/kindred-gen/kindred/generator/internal/kinds"
-	"github.com/kindred-gen/kindred/generator/internal/paths"
 	"github.com/kindred-gen/kindred/generator/internal/source"
 	"github.com/kindred-gen/kindred/generator/model"
 	"github.com/kindred-gen/kindred/markers"
@@ -111,15 +110,9 @@ func newLeaf(field, value cursor, fallback bool) leaf {
 // reference describes the references in a field, which name objects of the target kinds.
 func (at cursor) reference(m *source.Marker, targets []*kinds.Kind) (leaf, *markers.Error) {
 	if at.untyped {
-		// Only its name can tell a string from a struct that may hold a namespace.
-		isName := strings.HasSuffix(strings.ToLower(at.path[len(at.path)-1].Name), "name")
-		steps := at.call("RefsAt").step(model.Step{Op: model.Item, Name: "Refs"}, nil).steps
-		return leaf{
-			Source: model.Source{Steps: steps, Ref: &model.Ref{Whole: true}},
-			many:   slices.Contains(at.path, paths.Every), namesKind: !isName, namesNamespace: !isName,
-		}, nil
+		return at.untypedReference(m), nil
 	}
-	value, err := at.unwrap(func(*source.Type) bool { return false })
+	value, err := at.referents(m, targets)
 	if err != nil {
 		return leaf{}, err
 	}
@@ -208,6 +201,9 @@ func (at cursor) podReference(pod cursor, m *source.Marker, targets []*kinds.Kin
 	}
 	if m.Default != "" {
 		return leaf{}, fault("lead path= on to one name", "default= has no effect on a %s", name)
+	}
+	if splitsNames(m) {
+		return leaf{}, fault("remove it", "format= has no effect on a %s, which names objects of its own namespace", name)
 	}
 	l := newLeaf(at, pod.step(call, nil).step(model.Step{Op: model.Item, Name: "Refs"}, nil), false)
 	l.Ref, l.namesKind = &model.Ref{Whole: true}, true

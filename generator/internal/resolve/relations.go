@@ -99,8 +99,8 @@ func (g *group) settings() map[string]string {
 	m := g.sites[0]
 	settings := map[string]string{"kind": fmt.Sprint(g.kinds)}
 	for _, w := range m.Written {
-		isDefault := w.Value == "false" && w.Name != "rbac"
-		if !isDefault && !slices.Contains([]string{"kind", "name", "path", "label", "annotation"}, w.Name) {
+		isDefault := w.Value == "false" && w.Name != "rbac" || w.Name == "format" && !splitsNames(m.Marker)
+		if !isDefault && !slices.Contains([]string{"kind", "name", "path", "map", "label", "annotation"}, w.Name) {
 			settings[w.Name] = strings.Trim(w.Value, "\"`")
 		}
 	}

@@ -46,7 +46,7 @@ func (at cursor) placeholder(path paths.Path) (model.Part, *markers.Error) {
 	switch {
 	case err != nil:
 		return model.Part{}, err
-	case value.repeats() || slices.Contains(path, paths.Every):
+	case value.repeats() || path.Repeats():
 		return model.Part{}, fault("a placeholder stands for one value", "%s has many values", value.path)
 	case value.untyped:
 		return model.Part{Steps: value.call("TextAt").steps}, nil
