@@ -16,6 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/kindred-gen/kindred/generator"
+	"github.com/kindred-gen/kindred/markers"
 )
 
 // caseCheck is one line of a case's checks.
@@ -62,6 +63,31 @@ func TestCases(t *testing.T) {
 		}
 	}
 	goInCases(t, module, "", "vet", "./...")
+}
+
+func TestEveryArgumentHasACase(t *testing.T) {
+	files, _ := filepath.Glob(filepath.Join(repositoryRoot, "testdata/cases/*.txtar"))
+	used := map[string]bool{}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(string(text)) {
+			if m, fault := markers.Parse(strings.TrimLeft(line, "\t/ ")); fault == nil {
+				for _, w := range m.Written {
+					used[m.Definition.Name+":"+w.Name] = true
+				}
+			}
+		}
+	}
+	for _, d := range markers.Definitions {
+		for _, argument := range d.Arguments() {
+			if name := d.Name + ":" + argument.Name; !used[name] {
+				t.Errorf("no case has %s%s", markers.Prefix, name)
+			}
+		}
+	}
 }
 
 // generateCase returns the case's checks and the names of its generated packages.

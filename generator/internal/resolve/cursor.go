@@ -247,6 +247,8 @@ func (at cursor) segment(segment paths.Segment) (cursor, *markers.Error) {
 		return item.segment(segment)
 	case t.Form == source.Map:
 		return at.key(t, segment)
+	case len(at.path) == 0 && segment == paths.Every:
+		return at, fault("start with a field, as in .spec", "a path cannot start with [*]")
 	case t.Form != source.Struct || segment == paths.Every:
 		return at, fault("end the path at "+at.path.String()+", or name a field", "%s does not exist: %s has type %s", at.along(segment).path, at.describe(), at.t)
 	}
