@@ -57,12 +57,20 @@ func find(dir, pattern string) (Listing, error) {
 		// The go command would make up a package that nothing can import.
 		return Listing{}, fmt.Errorf("%s is a file: name its package, as in %s", pattern, asFolder(filepath.Dir(pattern)))
 	}
-	var others []string
-	if !IsKubernetes(pattern) {
-		others = FindModule(dir).usualImports()
+	found, err := findInModule(dir, pattern)
+	if err == nil && found.Roots != nil {
+		return found, nil
 	}
-	var found Listing
-	listed, err := list(dir, pattern, others)
+	var others []string
+	for _, usual := range FindModule(dir).usualImports() {
+		if !IsKubernetes(pattern) {
+			others = append(others, usual.pkg)
+		}
+	}
+	var listed []*packages.Package
+	if err == nil {
+		listed, err = list(dir, pattern, others)
+	}
 	if err != nil {
 		return found, fmt.Errorf("listing the packages of %s: %w", pattern, err)
 	}
@@ -146,21 +154,12 @@ func unlisted(dir, pattern string, listed []*packages.Package) []*packages.Packa
 	if !isTree || top == "" || module.Root == "" {
 		return nil
 	}
-	ignores := module.ignores()
 	var found []*packages.Package
-	_ = fs.WalkDir(os.DirFS(top), ".", func(name string, entry fs.DirEntry, _ error) error {
-		path := filepath.Join(top, name)
-		switch folder := filepath.Dir(path); {
-		case entry == nil: // the go command reports what cannot be read
-		case !entry.IsDir():
-			if isGoFile(entry) && !known[folder] {
-				known[folder], found = true, append(found, &packages.Package{PkgPath: ImportPath(folder), Dir: folder})
-			}
-		case name != "." && (ignores(path) || isFile(filepath.Join(path, "go.mod"))):
-			return fs.SkipDir
+	for _, folder := range module.goFolders(top, true) {
+		if !known[folder] {
+			found = append(found, &packages.Package{PkgPath: module.importPath(folder), Dir: folder})
 		}
-		return nil
-	})
+	}
 	return found
 }
 

@@ -31,13 +31,14 @@ func FindModule(dir string) Module {
 }
 
 // ImportPath returns the import path that a package in dir has, or "" outside any module.
-func ImportPath(dir string) string {
-	module := FindModule(dir)
-	below, err := filepath.Rel(module.Root, dir)
+func ImportPath(dir string) string { return FindModule(dir).importPath(dir) }
+
+func (m Module) importPath(dir string) string {
+	below, err := filepath.Rel(m.Root, dir)
 	if err != nil {
 		return ""
 	}
-	return path.Join(module.Path, filepath.ToSlash(below))
+	return path.Join(m.Path, filepath.ToSlash(below))
 }
 
 // ignores returns a test for the folders of the module that a pattern's ... does not enter.
@@ -61,13 +62,9 @@ func (m Module) mentions(path string) bool { return slices.Contains(strings.Fiel
 
 // usualImports returns the packages that most API types need from other modules. It leaves out
 // those that go.mod does not mention, which the go command would refuse, or try to add.
-func (m Module) usualImports() []string {
-	var imports []string
-	if m.mentions("k8s.io/api") {
-		imports = append(imports, model.CoreV1)
-	}
-	if m.mentions("k8s.io/apimachinery") {
-		imports = append(imports, model.MetaV1)
-	}
-	return imports
+func (m Module) usualImports() []usualImport {
+	all := []usualImport{{"k8s.io/api", model.CoreV1}, {"k8s.io/apimachinery", model.MetaV1}}
+	return slices.DeleteFunc(all, func(usual usualImport) bool { return !m.mentions(usual.module) })
 }
+
+type usualImport struct{ module, pkg string }

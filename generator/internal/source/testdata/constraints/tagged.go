@@ -1,0 +1,3 @@
+//go:build extra
+
+package constraints
