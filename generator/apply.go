@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/kindred-gen/kindred/generator/internal/parallel"
 )
 
 // temporaryPrefix, and then a process ID, names a file until it is complete.
@@ -15,10 +17,10 @@ const temporaryPrefix = "." + OutputFile + "."
 // Apply makes the changes, and clears away what a killed run has left. Each file is replaced atomically.
 func (p *Plan) Apply() error {
 	folders, _ := os.ReadDir(p.output) // with no folder, nothing is left
-	if err := inParallel(len(folders), func(i int) error { return removeTemporaries(filepath.Join(p.output, folders[i].Name())) }); err != nil {
+	if err := parallel.Try(len(folders), func(i int) error { return removeTemporaries(filepath.Join(p.output, folders[i].Name())) }); err != nil {
 		return err
 	}
-	return inParallel(len(p.Changes), func(i int) error { return p.Changes[i].apply() })
+	return parallel.Try(len(p.Changes), func(i int) error { return p.Changes[i].apply() })
 }
 
 func removeTemporaries(dir string) error {

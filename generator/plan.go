@@ -9,15 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
-	"golang.org/x/sync/errgroup"
 	"k8s.io/gengo/v2"
 
 	"github.com/kindred-gen/kindred/generator/internal/diag"
+	"github.com/kindred-gen/kindred/generator/internal/parallel"
 	"github.com/kindred-gen/kindred/generator/internal/source"
 	"github.com/kindred-gen/kindred/generator/model"
 	"github.com/kindred-gen/kindred/templates"
@@ -60,7 +59,7 @@ func newPlan(opts Options, project *model.Project) (*Plan, error) {
 		return nil, err
 	}
 	changes := make([]Change, len(project.Controllers))
-	err = inParallel(len(changes), func(i int) (err error) {
+	err = parallel.Try(len(changes), func(i int) (err error) {
 		changes[i], err = opts.change(project, project.Controllers[i], header)
 		return err
 	})
@@ -123,15 +122,4 @@ func readHeader(opts Options) (string, error) {
 func (c Change) Diff() []byte {
 	name := filepath.ToSlash(c.Name)
 	return diff.Diff(name, c.Old, name+" (generated)", c.New)
-}
-
-// inParallel returns every error, in a stable order.
-func inParallel(n int, do func(i int) error) error {
-	errs := make([]error, n)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error { errs[i] = do(i); return nil })
-	}
-	return errors.Join(append(errs, group.Wait())...)
 }

@@ -38,8 +38,8 @@ func (at cursor) pick(segment paths.Segment) (cursor, *markers.Error) {
 
 // constant spells text as a Go constant that the value can be compared with.
 func (at cursor) constant(text string) (string, *markers.Error) {
+	var constant string
 	var err error
-	constant := text
 	switch t := at.t.Underlying(); {
 	case t.Form == source.Invalid:
 		return "", at.unreadable(t)

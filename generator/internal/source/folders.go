@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/kindred-gen/kindred/generator/internal/parallel"
 )
 
 // findInModule lists a folder, or a tree, of the module that dir is in. Asked for packages, the go
@@ -39,7 +41,7 @@ func findInModule(dir, pattern string) (Listing, error) {
 		}
 	}
 	all := slices.Concat(found.Roots, found.others)
-	parallel(len(all), func(i int) {
+	parallel.Each(len(all), func(i int) {
 		built, _ := context.ImportDir(all[i].Dir, 0) // a faulty file is reported where it matters
 		all[i].Name = built.Name
 		for _, name := range slices.Concat(built.GoFiles, built.CgoFiles) {

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/kindred-gen/kindred/generator/internal/parallel"
 )
 
 // Listing is where the files of some packages are.
@@ -26,7 +28,7 @@ func Find(dir string, patterns []string) (Listing, error) {
 	// One call for each pattern, because go/packages does not say which pattern matched what.
 	found := make([]Listing, len(patterns))
 	errs := make([]error, len(patterns))
-	parallel(len(patterns), func(i int) { found[i], errs[i] = findExpanded(dir, patterns[i]) })
+	parallel.Each(len(patterns), func(i int) { found[i], errs[i] = findExpanded(dir, patterns[i]) })
 	return join(found), errors.Join(errs...)
 }
 
@@ -35,7 +37,7 @@ func findExpanded(dir, pattern string) (Listing, error) {
 	patterns := Expand(dir, pattern)
 	found := make([]Listing, len(patterns))
 	errs := make([]error, len(patterns))
-	parallel(len(patterns), func(i int) { found[i], errs[i] = find(dir, patterns[i]) })
+	parallel.Each(len(patterns), func(i int) { found[i], errs[i] = find(dir, patterns[i]) })
 	errs = slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, errNoMatch) && join(found).Roots != nil })
 	return join(found), cmp.Or(errs...)
 }

@@ -1,5 +1,5 @@
 // Package source reads Go packages from their syntax alone. It asks the go command only where
-// files are, parses a file only when something in it is needed, and never type-checks, so it
+// code is, parses a file only when something in it is needed, and never type-checks, so it
 // works on a project that does not compile.
 package source
 
@@ -11,15 +11,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/module"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/tools/go/packages"
 
 	"github.com/kindred-gen/kindred/generator/internal/diag"
+	"github.com/kindred-gen/kindred/generator/internal/parallel"
 	"github.com/kindred-gen/kindred/markers"
 )
 
@@ -69,7 +68,7 @@ func New(dir string, listing Listing) *Loader {
 	}
 	l.addAll(listing.others)
 	slices.SortFunc(l.Roots, func(a, b *Package) int { return cmp.Compare(a.Path, b.Path) })
-	parallel(len(files), func(i int) {
+	parallel.Each(len(files), func(i int) {
 		if file := files[i]; file.read() && markers.Mentioned(file.src) {
 			file.parse()
 		} else {
@@ -93,15 +92,6 @@ func goFiles(dir string) []string {
 		}
 	}
 	return names
-}
-
-func parallel(n int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error { do(i); return nil })
-	}
-	_ = group.Wait() // no function fails
 }
 
 // IsRoot reports whether all of a package was searched for markers.
