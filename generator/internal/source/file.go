@@ -66,9 +66,10 @@ func (f *File) parse() {
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		at := f.place(f.syntax.FileStart + token.Pos(list[0].Pos.Offset))
 		f.broken = &diag.Error{Place: at, Message: list[0].Msg, Hint: "kindred needs this file to be valid Go syntax"}
-		if bytes.Contains(f.src, []byte("\r")) && !bytes.Contains(f.src, []byte("\n")) {
-			f.broken.Hint = "its lines end in carriage returns alone; save it with LF or CRLF, as Go requires"
-		}
+	}
+	// Such a file may be valid Go, in which the first comment has swallowed all the rest.
+	if bytes.Contains(f.src, []byte("\r")) && !bytes.Contains(f.src, []byte("\n")) {
+		f.broken = &diag.Error{Place: f.place(f.syntax.FileStart), Message: "the file's lines end in carriage returns alone", Hint: "save it with LF or CRLF, as Go requires"}
 	}
 	if markers.Mentioned(f.src) {
 		f.findMarkers()
