@@ -17,13 +17,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
 // slowMap maps a ConfigMap to the app in its label, and takes a second for each.
-func slowMap(calls *int) kindred.Controller[*App] {
-	return kindred.Controller[*App]{Relations: []kindred.Relation[*App]{refTo("One", configMapWatch{}), {
-		Name: "Mapped", Shape: kindred.Watches,
-		Kinds: []kindred.Secondary[*App]{configMapWatch{
+func slowMap(calls *int) wiring.Controller[*App] {
+	return wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{}), {
+		Name: "Mapped", Shape: wiring.Watches,
+		Kinds: []wiring.Secondary[*App]{configMapWatch{
 			Kind: configMapKind,
 			Map: func(_ context.Context, c *configMap) ([]client.ObjectKey, error) {
 				*calls++
@@ -96,7 +97,7 @@ func TestFailingHandleBacksOffAndWakesOnce(t *testing.T) {
 		}
 		return nil
 	}}
-	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{refTo("One", failing)}}, doNothing, func(t *testing.T, m *modelManager) {
+	bubble(t, wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", failing)}}, doNothing, func(t *testing.T, m *modelManager) {
 		m.burst(2, time.Hour, "unrelated", "One")
 		wantRunsAt(t, m, time.Hour)
 		if len(tries) != 4 || tries[3].Sub(tries[0]) != 35*ms {
@@ -116,17 +117,22 @@ func TestChildThatComesAndGoesWhileTheWatchIsCutIsNoticed(t *testing.T) {
 	}, func(t *testing.T, m *modelManager) {
 		m.cutWatch("ConfigMap")
 		m.editApp("x")
-		pass(time.Second)
+		pass(time.Hour)
+		wantRunsAt(t, m, 0)
+		if reads := m.liveReads(); reads > 0 {
+			t.Errorf("%d requests while the watch was cut", reads)
+		}
 		m.remove(configMapKind, "a", "One")
 		m.relist("ConfigMap")
-		pass(time.Hour)
-		wantRunsAt(t, m, 0, 10*time.Second)
+		if pass(300 * ms); len(m.take()) != 1 || m.liveReads() != 1 {
+			t.Errorf("want a run right after the relist, for one GET; there were %d", m.liveReads())
+		}
 	})
 }
 
 func TestRetryOfAHookCountsAsWorkOnlyWhenItIsNear(t *testing.T) {
 	failing := refTo("One", configMapWatch{Handle: func(context.Context, kindred.Change[*configMap]) error { return errors.New("no") }})
-	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{failing}}, doNothing, func(t *testing.T, m *modelManager) {
+	bubble(t, wiring.Controller[*App]{Relations: []wiring.Relation[*App]{failing}}, doNothing, func(t *testing.T, m *modelManager) {
 		m.editMap("One")
 		// The retries around here are at about 20 s and 41 s.
 		if pass(25 * time.Second); !m.idle() {
@@ -180,13 +186,13 @@ func TestAlreadyExistsFromAWebhookStartsNoLoop(t *testing.T) {
 
 // The relist shows no change that counts, though the last run saw the object outside the relation.
 func TestObjectThatLeavesAndReturnsWhileTheWatchIsCutIsNoticed(t *testing.T) {
-	never := kindred.Watch[*App, *partial]{Kind: configMapKind, On: func(_, _ *partial) bool { return false }}
+	never := wiring.Watch[*App, *partial]{Kind: configMapKind, On: func(_, _ *partial) bool { return false }}
 	for name, own := range map[string]bool{"by the run's own write": true, "by another's, which the run reads": false} {
 		t.Run(name, func(t *testing.T) {
-			children := kindred.Relation[*App]{Name: "Children", Shape: kindred.Owns, MetadataOnly: true, Kinds: []kindred.Secondary[*App]{never}}
+			children := wiring.Relation[*App]{Name: "Children", Shape: wiring.Owns, MetadataOnly: true, Kinds: []wiring.Secondary[*App]{never}}
 			var left int
-			bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{children}}, func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-				all, err := kindred.ManyOf[*configMap](run, "Children", configMapKind).List()
+			bubble(t, wiring.Controller[*App]{Relations: []wiring.Relation[*App]{children}}, func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+				all, err := wiring.ManyOf[*configMap](run, "Children", configMapKind).List()
 				if left = len(all); own && run.Causes()[0].Type == kindred.Updated {
 					all[0].OwnerReferences, left = nil, 0
 					err = run.Client().Update(run, all[0])
@@ -222,7 +228,7 @@ func TestStandbyKeepsNothingOfWhatIsGone(t *testing.T) {
 		c := slowMap(&calls)
 		c.Name, c.Kind = "app", appKind
 		runs := 0
-		must(0, kindred.Adopt(m, c, reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) {
+		must(0, wiring.Adopt(m, c, reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) {
 			runs++
 			return reconcile.Result{}, nil
 		})))

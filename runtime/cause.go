@@ -1,100 +1,50 @@
 package runtime
 
 import (
-	"context"
-	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/cause"
+	"github.com/kindred-gen/kindred/runtime/internal/relation"
 )
 
 // ChangeType says what happened.
-type ChangeType string
+type ChangeType = cause.Type
 
 const (
 	// Created is an object that has appeared.
-	Created ChangeType = "Created"
+	Created = cause.Created
 	// Updated is an object that has changed, or been replaced by another of its name.
-	Updated ChangeType = "Updated"
+	Updated = cause.Updated
 	// Deleted is an object that is gone, or has left a filtered cache.
-	Deleted ChangeType = "Deleted"
+	Deleted = cause.Deleted
 	// Initial is an object that existed when the controller started.
-	Initial ChangeType = "Initial"
-	// Resync is the cache's periodic reminder of an unchanged primary, or a run that makes up for
+	Initial = cause.Initial
+	// Resync is the cache's periodic reminder of an unchanged object, or a run that makes up for
 	// what a watch has missed.
-	Resync ChangeType = "Resync"
-	// Requeued is a RequeueAfter timer, or the retry after an error.
-	Requeued ChangeType = "Requeued"
+	Resync = cause.Resync
+	// Requeued is a RequeueAfter or every= timer, or the retry after an error.
+	Requeued = cause.Requeued
 	// Generic is a wake-up from a [Waker] or a raw source.
-	Generic ChangeType = "Generic"
+	Generic = cause.Generic
 )
 
-// The values of [Cause.Relation] that name no declared relation.
+// The values of a cause's Relation that name no declared relation.
 const (
-	RelationPrimary = "Primary"
-	RelationSource  = "RawSource"
+	RelationPrimary = cause.Primary
+	RelationSource  = cause.RawSource
 )
 
-// Change is a change to a secondary, as hooks get it. Old and New are the hook's own copies. Old
-// is nil for Created and Initial, New for Deleted. Changes that queue up are merged into one.
-type Change[T client.Object] struct {
-	GVK      schema.GroupVersionKind
-	Key      client.ObjectKey
-	Type     ChangeType
-	Old, New T
-}
+// Change is a change to a secondary, as hooks get it: its GVK, Key and Type, and the hook's own copies Old
+// and New. Old is nil for Created and Initial, New for Deleted. Changes that queue up are merged into one.
+type Change[T client.Object] = cause.Change[T]
 
-// Cause is one reason for a run. It is a hint for logs and decisions: lists of causes are
-// bounded, so a reconciler still has to look at the whole state.
-type Cause struct {
-	Relation        string
-	GVK             schema.GroupVersionKind
-	Key             client.ObjectKey
-	Type            ChangeType
-	ResourceVersion string
-}
+// Cause is one reason for a run: a Relation, and the GVK, Key, Type and ResourceVersion of the change. It is
+// a hint for logs and decisions: lists of causes are bounded, so a reconciler still has to look at the whole state.
+type Cause = cause.Cause
 
-// String reads like "Catalog: ConfigMap shop/prices updated".
-func (c Cause) String() string {
-	if c.GVK.Kind == "" {
-		return c.Relation
-	}
-	return c.Relation + ": " + c.GVK.Kind + " " + keyString(c.Key) + " " + strings.ToLower(string(c.Type))
-}
+// EnqueuedError is the [context.Cause] of a context that [Run.UntilEnqueued] ended. It has the Cause, and
+// wraps [context.Canceled].
+type EnqueuedError = cause.EnqueuedError
 
-func keyString(key client.ObjectKey) string { return strings.TrimPrefix(key.String(), "/") }
-
-// EnqueuedError is the [context.Cause] of a context that [Run.UntilEnqueued] ended.
-type EnqueuedError struct{ Cause Cause }
-
-func (e *EnqueuedError) Error() string { return "enqueued again by " + e.Cause.String() }
-
-// Unwrap lets code that looks for a cancellation find one.
-func (e *EnqueuedError) Unwrap() error { return context.Canceled }
-
-const maxCauses = 32
-
-// causes is a bounded list with the latest cause for each object. The causes themselves are
-// shared between primaries and never change.
-type causes []*Cause
-
-func (list causes) with(cause *Cause) causes {
-	i := slices.IndexFunc(list, func(c *Cause) bool {
-		return c.Key == cause.Key && c.Relation == cause.Relation && c.GVK == cause.GVK
-	})
-	if i >= 0 {
-		list[i] = cause
-	} else if len(list) < maxCauses {
-		list = append(list, cause)
-	}
-	return list
-}
-
-func (list causes) values() []Cause {
-	var values []Cause
-	for _, cause := range list {
-		values = append(values, *cause)
-	}
-	return values
-}
+// Waker lets a Run hook wake one primary with Wake, or all with WakeAll. It is safe for concurrent use and never blocks.
+type Waker = relation.Waker

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
 func ExampleTrimMetadata() {
@@ -22,12 +23,12 @@ func ExampleTrimMetadata() {
 		panic(err)
 	}
 	fmt.Println(secret.Annotations)
-	// Output: map[team:red]
+	// Output: map[kindred.dev/trimmed: team:red]
 }
 
 // A reconciler gets its run as the generated Context, and a test from the generated NewContext.
 func ExampleRun_UntilEnqueued() {
-	run := kindred.NewRun(context.Background(), fake.NewFakeClient(), kindred.Controller[*App]{Name: "app", Kind: appKind}, &App{})
+	run := wiring.NewRun(context.Background(), fake.NewFakeClient(), wiring.Controller[*App]{Name: "app", Kind: appKind}, &App{})
 
 	wait, stop := run.UntilEnqueued(run.Primary)
 	defer stop()

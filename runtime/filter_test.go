@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
 // applyRevisions runs a test against a controller that takes 5 s to apply the revision in the
@@ -19,11 +20,11 @@ import (
 func applyRevisions(t *testing.T, test func(t *testing.T, m *modelManager, publish func(revision string))) {
 	t.Helper()
 	c := withStatus
-	c.Relations = []kindred.Relation[*App]{refTo("One", configMapWatch{Filter: func(app *App, change kindred.Change[*configMap]) bool {
+	c.Relations = []wiring.Relation[*App]{refTo("One", configMapWatch{Filter: func(app *App, change kindred.Change[*configMap]) bool {
 		return change.New.Data["revision"] != app.Status.Mine
 	}})}
 	bubble(t, c, func(run *kindred.Run, app *App) (reconcile.Result, error) {
-		source, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()
+		source, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
 		if err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
@@ -79,14 +80,14 @@ func TestVetoStandsWhereNoRunChangesThePrimary(t *testing.T) {
 func TestVetoesAreReviewedOneByOne(t *testing.T) {
 	ready := func(c *configMap) bool { return c != nil && c.Data["ready"] == "yes" }
 	c := withStatus
-	c.Relations = []kindred.Relation[*App]{refTo("One", configMapWatch{Filter: func(app *App, change kindred.Change[*configMap]) bool {
+	c.Relations = []wiring.Relation[*App]{refTo("One", configMapWatch{Filter: func(app *App, change kindred.Change[*configMap]) bool {
 		return app.Status.Mine == "Waiting" && !ready(change.Old) && ready(change.New)
 	}})}
 	for name, flaps := range map[string]int{"one veto": 0, "two vetoes": 1, "past the cap": 10} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, c, func(run *kindred.Run, app *App) (reconcile.Result, error) {
 				<-time.After(2 * time.Second)
-				dependency, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()
+				dependency, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
 				<-time.After(2 * time.Second)
 				if app.Status.Mine = "Waiting"; err == nil && ready(dependency) {
 					app.Status.Mine = "Running"
@@ -121,7 +122,7 @@ func TestVetoesAreReviewedOneByOne(t *testing.T) {
 
 func TestVetoesDuringRunsThatWriteThePrimaryStartNoLoop(t *testing.T) {
 	c := withStatus
-	c.Relations = []kindred.Relation[*App]{refTo("One", configMapWatch{Filter: func(*App, kindred.Change[*configMap]) bool { return false }})}
+	c.Relations = []wiring.Relation[*App]{refTo("One", configMapWatch{Filter: func(*App, kindred.Change[*configMap]) bool { return false }})}
 	bubble(t, c, func(_ *kindred.Run, app *App) (reconcile.Result, error) {
 		app.Status.Mine = (<-time.After(3 * time.Second)).String()
 		return reconcile.Result{}, nil
@@ -137,9 +138,9 @@ func TestVetoesDuringRunsThatWriteThePrimaryStartNoLoop(t *testing.T) {
 // A change to the new target between the write and its event finds nobody in the index.
 func TestPredicateDoesNotDropTheRunAfterAnOwnRetarget(t *testing.T) {
 	chosen := refTo("Chosen", configMapWatch{})
-	chosen.Refs = func(a *App) []kindred.Ref { return []kindred.Ref{{Name: a.Status.Config}} }
+	chosen.Refs = func(a *App) []wiring.Ref { return []wiring.Ref{{Name: a.Status.Config}} }
 	c := withStatus
-	c.Relations = []kindred.Relation[*App]{chosen}
+	c.Relations = []wiring.Relation[*App]{chosen}
 	bubble(t, c, func(run *kindred.Run, app *App) (reconcile.Result, error) {
 		one := &configMap{}
 		err := run.Client().Get(run, client.ObjectKey{Namespace: "a", Name: "One"}, one)
@@ -168,14 +169,14 @@ func TestPredicateDoesNotDropTheRunAfterAnOwnRetarget(t *testing.T) {
 
 // With no first run ahead, what changed on standby or before the start would reach nobody.
 func TestPrimaryWhoseFirstRunAPredicateDropsStillHearsOfItsSecondaries(t *testing.T) {
-	secret := kindred.Relation[*App]{
-		Name: "Secret", Shape: kindred.Refers, MetadataOnly: true, Kinds: []kindred.Secondary[*App]{secretWatch{Kind: secretKind}},
-		Refs: func(a *App) []kindred.Ref { return []kindred.Ref{{Name: a.Name}} },
+	secret := wiring.Relation[*App]{
+		Name: "Secret", Shape: wiring.Refers, MetadataOnly: true, Kinds: []wiring.Secondary[*App]{secretWatch{Kind: secretKind}},
+		Refs: func(a *App) []wiring.Ref { return []wiring.Ref{{Name: a.Name}} },
 	}
 	synctest.Test(t, func(t *testing.T) {
 		m := newManager(weather{})
 		defer m.stop()
-		must(0, kindred.Setup(m, kindred.Controller[*App]{Name: "app", Kind: appKind, Relations: []kindred.Relation[*App]{secret}}, doNothing, nil,
+		must(0, wiring.Setup(m, wiring.Controller[*App]{Name: "app", Kind: appKind, Relations: []wiring.Relation[*App]{secret}}, doNothing, nil,
 			kindred.WithPredicates(predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool { return e.Object.GetName() == "passes" }})))
 		for _, name := range []string{"passes", "dropped", "dropped-and-alone"} {
 			m.editApp(name)

@@ -1,12 +1,10 @@
 package runtime
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/relation"
 )
 
 // Many is the handle of a relation with any number of objects of one kind.
@@ -15,19 +13,21 @@ type Many[T client.Object] struct{ Signal }
 // One is the handle of a reference to at most one object.
 type One[T client.Object] struct{ Many[T] }
 
-// ManyOf returns a run's handle for one kind of a relation.
-func ManyOf[T client.Object](run *Run, relation string, kind Kind) Many[T] {
-	return Many[T]{Signal{run, topic{relation, kind.GVK}}}
+func (s Signal) reader() (relation.Reader, error) { return s.run().Reader(s.topic()) }
+
+func copyAs[T client.Object](s Signal, obj client.Object) (typed T) {
+	if obj == nil {
+		return typed
+	}
+	return object.Copy(obj, s.topic().GVK).(T)
 }
 
-// OneOf returns a run's handle for one kind of a relation.
-func OneOf[T client.Object](run *Run, relation string, kind Kind) One[T] {
-	return One[T]{ManyOf[T](run, relation, kind)}
-}
-
-func (h Many[T]) reader() (reader, error) {
-	primary, err := h.run.object()
-	return reader{h.run.engine.handles[h.topic], h.run, primary}, err
+func copiesAs[T client.Object](s Signal, objects []client.Object) []T {
+	typed := make([]T, len(objects))
+	for i, obj := range objects {
+		typed[i] = copyAs[T](s, obj)
+	}
+	return typed
 }
 
 // List returns copies of the related objects, ordered by namespace and name. Objects that are named
@@ -38,12 +38,8 @@ func (h Many[T]) List() ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, err := r.list()
-	typed := make([]T, len(objects))
-	for i, obj := range objects {
-		typed[i] = obj.(T)
-	}
-	return typed, err
+	objects, err := r.List()
+	return copiesAs[T](h.Signal, objects), err
 }
 
 // Keys returns the keys of the related objects, in order. For a reference these are the keys that
@@ -53,60 +49,24 @@ func (h Many[T]) Keys() ([]client.ObjectKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.shape == Refers {
-		return r.named()
+	if keys, named, err := r.Names(); named {
+		return keys, err
 	}
-	objects, err := r.list()
-	keys := make([]client.ObjectKey, len(objects))
-	for i, obj := range objects {
-		keys[i] = client.ObjectKeyFromObject(obj)
-	}
-	return keys, err
+	objects, err := r.List()
+	return object.Keys(objects), err
 }
 
 // Get returns a copy of the object. It returns nil, nil when the primary names none of this kind,
 // and a NotFound error when it names one that is missing.
-func (h One[T]) Get() (T, error) {
-	var none T
+func (h One[T]) Get() (none T, _ error) {
 	r, err := h.reader()
 	if err != nil {
 		return none, err
 	}
-	keys, err := r.named()
+	keys, _, err := r.Names()
 	if err != nil || len(keys) == 0 {
 		return none, err
 	}
-	obj, err := r.get(keys[0])
-	if err != nil {
-		return none, err
-	}
-	if obj == nil {
-		return none, fmt.Errorf("relation %s: %w", r.name, apierrors.NewNotFound(r.watch.resource(), keys[0].Name))
-	}
-	return obj.(T), nil
-}
-
-// reader reads one link's objects for one run.
-type reader struct {
-	*link
-	run     *Run
-	primary client.Object
-}
-
-func (r reader) named() ([]client.ObjectKey, error) {
-	return r.targets(r.primary.GetNamespace(), r.refsOf(r.primary))
-}
-
-func (r reader) list() ([]client.Object, error) {
-	if r.shape == Refers {
-		keys, invalid := r.named()
-		objects, err := r.getAll(keys, r.get, r.live() || r.watch.form == metadataForm)
-		return objects, errors.Join(invalid, err)
-	}
-	q, invalid := r.query()
-	objects, err := r.search(q)
-	slices.SortFunc(objects, func(a, b client.Object) int {
-		return compareKeys(client.ObjectKeyFromObject(a), client.ObjectKeyFromObject(b))
-	})
-	return objects, errors.Join(invalid, err)
+	obj, err := r.Get(keys[0])
+	return copyAs[T](h.Signal, obj), err
 }

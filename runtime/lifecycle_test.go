@@ -13,10 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
-var withStatus = kindred.Controller[*App]{
-	Status:                kindred.AutoStatus(func(a *App) *AppStatus { return &a.Status }),
+var withStatus = wiring.Controller[*App]{
+	Status:                wiring.AutoStatus(func(a *App) *AppStatus { return &a.Status }),
 	SetObservedGeneration: func(a *App, generation int64) { a.Status.ObservedGeneration = generation },
 }
 
@@ -65,9 +66,9 @@ func TestStatusSurvives(t *testing.T) {
 	}
 }
 
-var withFinalizer = func() kindred.Controller[*App] {
+var withFinalizer = func() wiring.Controller[*App] {
 	c := withStatus
-	c.Finalizer = "test.example.com/finalizer"
+	c.Finalizer = finalizer
 	return c
 }()
 
@@ -132,11 +133,11 @@ func TestRunThatAStopOrTimeoutCutsShortIsNotFinished(t *testing.T) {
 
 func TestHandlesFollowTheStoredPrimary(t *testing.T) {
 	config := refTo("Config", configMapWatch{})
-	config.Refs = func(a *App) []kindred.Ref { return []kindred.Ref{{Name: a.Spec.Config}} }
-	c := kindred.Controller[*App]{Kind: appKind, Relations: []kindred.Relation[*App]{config}}
+	config.Refs = func(a *App) []wiring.Ref { return []wiring.Ref{{Name: a.Spec.Config}} }
+	c := wiring.Controller[*App]{Kind: appKind, Relations: []wiring.Relation[*App]{config}}
 	defaultInMemory := func(run *kindred.Run, app *App) (reconcile.Result, error) {
 		app.Spec.Config = "not-watched"
-		if got, err := kindred.OneOf[*configMap](run, "Config", configMapKind).Get(); got != nil || err != nil {
+		if got, err := wiring.OneOf[*configMap](run, "Config", configMapKind).Get(); got != nil || err != nil {
 			t.Errorf("got %v, %v for a reference that is unset as stored", got, err)
 		}
 		return reconcile.Result{}, nil
@@ -145,7 +146,7 @@ func TestHandlesFollowTheStoredPrimary(t *testing.T) {
 
 	app := &App{}
 	app.Namespace = "a"
-	must(defaultInMemory(kindred.NewRun(t.Context(), fake.NewClientBuilder().Build(), c, app), app))
+	must(defaultInMemory(wiring.NewRun(t.Context(), fake.NewClientBuilder().Build(), c, app), app))
 }
 
 func TestPanicEndsWaitsAndIsRetried(t *testing.T) {

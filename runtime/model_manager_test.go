@@ -2,224 +2,142 @@ package runtime_test
 
 import (
 	"context"
-	"maps"
+	"net/http"
 	"slices"
 	"sync"
 	"testing/synctest"
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
 )
 
-// watchEvent is one change, or with list set a relist.
-type watchEvent struct {
-	obj  client.Object
-	gone bool
-	list objects
-}
-
-// informer has a store that lags the server, and a handler that lags the store.
-type informer struct {
-	cache.Informer
-	server   *server
-	feed     chan watchEvent
-	metadata bool
-	synced   chan struct{}
-
-	mu    sync.Mutex
-	store objects
-	// cut drops events until the next relist.
-	cut bool
-}
-
-func (i *informer) snapshot() objects {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	return maps.Clone(i.store)
-}
-
-func (i *informer) HasSynced() bool                          { panic("kindred waits on the checker") }
-func (i *informer) HasSyncedChecker() toolscache.DoneChecker { return i }
-func (i *informer) Name() string                             { return "model" }
-func (i *informer) Done() <-chan struct{}                    { return i.synced }
-
-func (i *informer) RemoveEventHandler(toolscache.ResourceEventHandlerRegistration) error {
-	i.server.mu.Lock()
-	defer i.server.mu.Unlock()
-	maps.DeleteFunc(i.server.informers, func(_ string, other *informer) bool { return other == i })
-	close(i.feed)
-	return nil
-}
-
-func (i *informer) AddEventHandler(handler toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
-	callbacks := make(chan func(), 1<<11)
-	go func() {
-		for callback := range callbacks {
-			i.server.pause(i.server.watchLag / 4)
-			callback()
-		}
-	}()
-	go func() {
-		defer close(callbacks)
-		initial := true
-		for ev := range i.feed {
-			i.server.pause(i.server.watchLag)
-			i.apply(ev, initial, handler, callbacks)
-			if initial {
-				callbacks <- func() { close(i.synced) }
-			}
-			initial = false
-		}
-	}()
-	return i, nil
-}
-
-func (i *informer) apply(ev watchEvent, initial bool, handler toolscache.ResourceEventHandler, callbacks chan<- func()) {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	set := func(obj client.Object) {
-		key := client.ObjectKeyFromObject(obj)
-		old := i.store[key]
-		obj = i.view(obj)
-		if i.store[key] = obj; old == nil {
-			callbacks <- func() { handler.OnAdd(obj, initial) }
-		} else {
-			callbacks <- func() { handler.OnUpdate(old, obj) }
-		}
-	}
-	switch {
-	case ev.list != nil:
-		i.cut = false
-		for _, old := range i.store.sorted() {
-			if key := client.ObjectKeyFromObject(old); ev.list[key] == nil {
-				delete(i.store, key)
-				callbacks <- func() { handler.OnDelete(toolscache.DeletedFinalStateUnknown{Key: key.String(), Obj: old}) }
-			}
-		}
-		for _, obj := range ev.list.sorted() {
-			// A relist reports no unchanged object, which would hide a lost wake-up behind a resync.
-			if old := i.store[client.ObjectKeyFromObject(obj)]; old == nil || old.GetResourceVersion() != obj.GetResourceVersion() {
-				set(obj)
-			}
-		}
-	case ev.obj == nil:
-		i.cut = true
-	case i.cut:
-	case ev.gone:
-		delete(i.store, client.ObjectKeyFromObject(ev.obj))
-		callbacks <- func() { handler.OnDelete(i.view(ev.obj)) }
-	default:
-		set(ev.obj)
-	}
-}
-
-// view leaves TypeMeta empty, as informers may.
-func (i *informer) view(obj client.Object) client.Object {
-	if !i.metadata {
-		return clone(obj)
-	}
-	partial := &metav1.PartialObjectMetadata{}
-	assign(partial, obj)
-	return partial
-}
-
-func (s *server) informerFor(kind string) *informer {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.informers[kind]
-}
-
-func (s *server) cutWatch(kind string) { s.tell(kind, func() watchEvent { return watchEvent{} }) }
-
-func (s *server) relist(kind string) {
-	s.tell(kind, func() watchEvent { return watchEvent{list: maps.Clone(s.stored[kind])} })
-}
-
-func (s *server) resync(obj client.Object) {
-	s.tell(kindOf(obj), func() watchEvent { return watchEvent{obj: s.stored[kindOf(obj)][client.ObjectKeyFromObject(obj)]} })
-}
-
-func (s *server) tell(kind string, ev func() watchEvent) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if i := s.informers[kind]; i != nil {
-		i.feed <- ev()
-	}
-}
-
-type modelCache struct {
-	cache.Cache
+// slowInformer has handlers that lag behind its store.
+type slowInformer struct {
+	toolscache.SharedIndexInformer
 	server *server
 }
 
-func (c modelCache) GetInformer(_ context.Context, obj client.Object, _ ...cache.InformerGetOption) (cache.Informer, error) {
-	_, metadata := obj.(*metav1.PartialObjectMetadata)
-	i := &informer{server: c.server, metadata: metadata, feed: make(chan watchEvent, 1<<11), synced: make(chan struct{}), store: objects{}}
-	c.server.mu.Lock()
-	defer c.server.mu.Unlock()
-	c.server.informers[kindOf(obj)] = i
-	i.feed <- watchEvent{list: maps.Clone(c.server.stored[kindOf(obj)])}
-	return i, nil
+func (i slowInformer) AddEventHandler(inner toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
+	lag := func() { i.server.pause(i.server.watchLag / 4) }
+	return i.SharedIndexInformer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    func(obj any, initial bool) { lag(); inner.OnAdd(obj, initial) },
+		UpdateFunc: func(before, after any) { lag(); inner.OnUpdate(before, after) },
+		DeleteFunc: func(obj any) { lag(); inner.OnDelete(obj) },
+	})
 }
 
-func (c modelCache) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
-	return modelClient{server: c.server, cached: true}.read(kindOf(obj)).get(key, obj)
+// draining ends the goroutine that upstream's filter of metadata watches leaks when it is stopped with an event in hand.
+func draining(source toolscache.ListerWatcher) toolscache.ListerWatcher {
+	inner := toolscache.ToListerWatcherWithContext(source)
+	return &toolscache.ListWatch{ListWithContextFunc: inner.ListWithContext, WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+		events, err := inner.WatchWithContext(ctx, opts)
+		if err != nil {
+			return nil, err
+		}
+		return drained{events}, nil
+	}}
 }
 
-// modelManager runs one controller, in a synctest bubble.
+type drained struct{ watch.Interface }
+
+func (d drained) Stop() {
+	d.Interface.Stop()
+	go func() {
+		for open := true; open; {
+			_, open = <-d.ResultChan()
+		}
+	}()
+}
+
+// unusedManager has the methods that a cluster lacks. Those that no test needs panic.
+type unusedManager struct{ manager.Manager }
+
+// modelManager runs controllers on a model cluster, in a synctest bubble.
 type modelManager struct {
-	manager.Manager
+	unusedManager
+	cluster.Cluster
 	*server
-	controller manager.Runnable
-	ctx        context.Context
-	cancel     context.CancelFunc
-	running    sync.WaitGroup
-	idle       func() bool
-	began      time.Time
+	controllers []manager.Runnable
+	// ctx is the controllers'. The cache outlives it, as in a real manager.
+	ctx               context.Context
+	cancel, stopCache context.CancelFunc
+	running           sync.WaitGroup
+	observed          observe.Controller
+	began             time.Time
 
 	recordsMu sync.Mutex
 	records   []record
 }
 
 type record struct {
-	kindred.RunRecord
+	observe.Run
 	ended time.Duration
 }
 
-func newManager(w weather) *modelManager {
-	ctx, cancel := context.WithCancel(context.Background())
-	return &modelManager{server: newServer(w), ctx: ctx, cancel: cancel, began: time.Now()}
+func newManager(w weather, tweaks ...cluster.Option) *modelManager {
+	m := &modelManager{server: newServer(w), began: time.Now()}
+	config := &rest.Config{Host: "http://model", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}}
+	m.Cluster = must(cluster.New(config, append([]cluster.Option{func(o *cluster.Options) {
+		o.Scheme, o.HTTPClient = scheme, &http.Client{Transport: m.server}
+		o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil }
+		o.Cache.NewInformer = func(source toolscache.ListerWatcher, example apiruntime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+			return slowInformer{toolscache.NewSharedIndexInformer(draining(source), example, resync, indexers), m.server}
+		}
+	}}, tweaks...)...))
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	ctx, stop := context.WithCancel(context.Background())
+	m.stopCache = stop
+	go func() { must(0, m.Cluster.Start(ctx)) }()
+	go func() {
+		for minutes := time.Tick(time.Minute); ; {
+			select {
+			case <-minutes:
+				m.tick()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	synctest.Wait()
+	return m
 }
 
-func (m *modelManager) GetClient() client.Client    { return modelClient{server: m.server, cached: true} }
-func (m *modelManager) GetAPIReader() client.Reader { return modelClient{server: m.server} }
-func (m *modelManager) GetCache() cache.Cache       { return modelCache{server: m.server} }
-func (m *modelManager) GetLogger() logr.Logger      { return logr.Discard() }
+func (m *modelManager) GetLogger() logr.Logger { return logr.Discard() }
 
 func (m *modelManager) GetControllerOptions() config.Controller {
 	return config.Controller{SkipNameValidation: new(true), EnableWarmup: new(true)}
 }
 
 func (m *modelManager) Add(controller manager.Runnable) error {
-	m.controller = controller
+	m.controllers = append(m.controllers, controller)
 	return nil
 }
 
-func (m *modelManager) ObserveController(_ string, idle func() bool) func(kindred.RunRecord) {
-	m.idle = idle
-	return func(run kindred.RunRecord) {
-		m.recordsMu.Lock()
-		defer m.recordsMu.Unlock()
-		m.records = append(m.records, record{run, time.Since(m.began)})
-	}
+func (m *modelManager) ObserveController(c observe.Controller) observe.Observer {
+	m.observed = c
+	return m
+}
+
+func (m *modelManager) idle() bool { return m.observed.Idle() }
+
+func (m *modelManager) Event(observe.Event) {}
+
+func (m *modelManager) Run(run observe.Run) {
+	m.locked(func() { m.tell("  run of %s for %v: %v", run.Key, run.Causes, run.Err) })
+	m.recordsMu.Lock()
+	defer m.recordsMu.Unlock()
+	m.records = append(m.records, record{run, time.Since(m.began)})
 }
 
 // take returns the runs since the last call, and restarts the clock that they are timed by.
@@ -232,11 +150,15 @@ func (m *modelManager) take() []record {
 }
 
 func (m *modelManager) standBy() {
-	must(0, m.controller.(interface{ Warmup(context.Context) error }).Warmup(m.ctx))
+	for _, c := range m.controllers {
+		must(0, c.(interface{ Warmup(context.Context) error }).Warmup(m.ctx))
+	}
 }
 
 func (m *modelManager) lead() {
-	m.running.Go(func() { must(0, m.controller.Start(m.ctx)) })
+	for _, c := range m.controllers {
+		m.running.Go(func() { must(0, c.Start(m.ctx)) })
+	}
 	synctest.Wait()
 }
 
@@ -244,6 +166,7 @@ func (m *modelManager) lead() {
 func (m *modelManager) stop() {
 	m.cancel()
 	m.running.Wait()
+	m.stopCache()
 	pass(time.Hour)
 }
 

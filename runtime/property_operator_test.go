@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,17 +17,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
 type (
 	configMap      = corev1.ConfigMap
 	partial        = metav1.PartialObjectMetadata
-	configMapWatch = kindred.Watch[*App, *configMap]
-	secretWatch    = kindred.Watch[*App, *partial]
+	configMapWatch = wiring.Watch[*App, *configMap]
+	secretWatch    = wiring.Watch[*App, *partial]
 )
+
+const finalizer = "test.example.com/finalizer"
 
 // sight is what a run saw: a value for each relation and object.
 type sight map[string]string
@@ -38,10 +43,10 @@ func (s sight) has(relation string, obj client.Object) bool {
 
 // habits is what the operator under test declares and does.
 type habits struct {
-	Relations             []string
-	Workers, LaneWorkers  int
-	Debounce              *time.Duration
-	Adopted, OnGeneration bool
+	Relations                []string
+	Workers, RelationWorkers int
+	Debounce                 *time.Duration
+	Adopted, OnGeneration    bool
 	// Writes is none, update (provable) or patch (unconditional).
 	Writes             string
 	Waits              bool
@@ -52,13 +57,20 @@ type habits struct {
 	CrossNamespace, AnyOwner, Optional bool
 	// Dismisses has a run's updates take objects out of its team.
 	Dismisses bool
+	// Generates gives the child a generated name, and Rewrites is how often a run updates each object.
+	Generates bool
+	Rewrites  int
+	// Quiet is for an adopted reconciler.
+	Quiet bool
 }
 
 // operator is a controller with every shape of relation and every hook, which notes what it sees.
 type operator struct {
 	habits
 	*modelManager
-	calm                 atomic.Bool
+	// byHand runs the same logic on plain controller-runtime.
+	byHand               bool
+	runs                 atomic.Int64
 	external, intrusions atomic.Int64
 	waker                atomic.Pointer[kindred.Waker]
 
@@ -70,7 +82,8 @@ type operator struct {
 	written   map[client.ObjectKey]int
 	handled   map[client.ObjectKey]string
 	finalized map[types.UID]bool
-	footprint func() int
+	// fed has the work that the external source of a controller by hand sends.
+	fed chan event.GenericEvent
 }
 
 func (o *operator) note(record func()) {
@@ -103,8 +116,8 @@ func keyIn(obj client.Object, name string) []client.ObjectKey {
 	return []client.ObjectKey{{Namespace: obj.GetNamespace(), Name: name}}
 }
 
-func (o *operator) relation(name string) kindred.Relation[*App] {
-	r := kindred.Relation[*App]{Name: name, Workers: o.LaneWorkers, Debounce: o.Debounce, Optional: o.Optional}
+func (o *operator) relation(name string) wiring.Relation[*App] {
+	r := wiring.Relation[*App]{Name: name, Workers: o.RelationWorkers, Debounce: o.Debounce, Optional: o.Optional}
 	w, secrets := configMapWatch{Kind: configMapKind}, secretWatch{Kind: secretKind}
 	if o.OnValue {
 		w.On, secrets.On = valueChanged, valueChanged
@@ -112,34 +125,34 @@ func (o *operator) relation(name string) kindred.Relation[*App] {
 	switch name {
 	case "Config":
 		r.CrossNamespace = o.CrossNamespace
-		r.Shape, r.Refs = kindred.Refers, func(a *App) []kindred.Ref {
-			return []kindred.Ref{{Name: a.Spec.Config, Namespace: a.Spec.ConfigNamespace}}
+		r.Shape, r.Refs = wiring.Refers, func(a *App) []wiring.Ref {
+			return []wiring.Ref{{Name: a.Spec.Config, Namespace: a.Spec.ConfigNamespace}}
 		}
 		w.Filter = func(_ *App, c kindred.Change[*configMap]) bool {
 			_ = o.misbehave(false)
 			return c.Type != kindred.Updated || valueChanged(c.Old, c.New)
 		}
 	case "StatusConfig":
-		r.Shape, r.Refs = kindred.Refers, func(a *App) []kindred.Ref { return []kindred.Ref{{Name: a.Status.Config}} }
+		r.Shape, r.Refs = wiring.Refers, func(a *App) []wiring.Ref { return []wiring.Ref{{Name: a.Status.Config}} }
 	case "Computed":
-		r.Shape, r.Keys = kindred.Refers, func(a *App) []client.ObjectKey {
+		r.Shape, r.Keys = wiring.Refers, func(a *App) []client.ObjectKey {
 			_ = o.misbehave(false)
 			return keyIn(a, a.Annotations["config"])
 		}
 	case "Secret":
-		r.Shape, r.MetadataOnly, r.Refs = kindred.Refers, true, func(a *App) []kindred.Ref { return []kindred.Ref{{Name: a.Spec.Secret}} }
+		r.Shape, r.MetadataOnly, r.Refs = wiring.Refers, true, func(a *App) []wiring.Ref { return []wiring.Ref{{Name: a.Spec.Secret}} }
 	case "All":
-		r.Shape, r.MetadataOnly = kindred.WatchesAll, true
+		r.Shape, r.MetadataOnly = wiring.WatchesAll, true
 	case "Children":
-		r.Shape, r.AnyOwner = kindred.Owns, o.AnyOwner
+		r.Shape, r.AnyOwner = wiring.Owns, o.AnyOwner
 	case "Team":
-		r.Shape, r.Selectors = kindred.Selects, func(a *App) []kindred.Selector {
-			return []kindred.Selector{{Labels: map[string]string{"team": a.Spec.Team}}}
+		r.Shape, r.Selectors = wiring.Selects, func(a *App) []wiring.Selector {
+			return []wiring.Selector{{Labels: map[string]string{"team": a.Spec.Team}}}
 		}
 	case "Naming":
-		r.Shape, w.Backrefs = kindred.Backref, func(c *configMap) []kindred.Ref { return []kindred.Ref{{Name: c.Labels["app"]}} }
+		r.Shape, w.Backrefs = wiring.Backref, func(c *configMap) []wiring.Ref { return []wiring.Ref{{Name: c.Labels["app"]}} }
 	case "Mapped":
-		r.Shape = kindred.Watches
+		r.Shape = wiring.Watches
 		w.Map = func(_ context.Context, c *configMap) ([]client.ObjectKey, error) {
 			if c.GroupVersionKind() != configMapKind.GVK {
 				o.fault("Map got kind %q", c.Kind)
@@ -150,7 +163,7 @@ func (o *operator) relation(name string) kindred.Relation[*App] {
 		}
 		w.Handle = o.handle
 	case "Outside":
-		r.Shape, r.Run = kindred.External, func(ctx context.Context, wake kindred.Waker) error {
+		r.Shape, r.Run = wiring.External, func(ctx context.Context, wake kindred.Waker) error {
 			if err := o.misbehave(true); err != nil {
 				return err
 			}
@@ -161,7 +174,7 @@ func (o *operator) relation(name string) kindred.Relation[*App] {
 		}
 		return r
 	}
-	if r.Kinds = []kindred.Secondary[*App]{w}; r.MetadataOnly {
+	if r.Kinds = []wiring.Secondary[*App]{w}; r.MetadataOnly {
 		r.Kinds[0] = secrets
 	}
 	return r
@@ -182,9 +195,12 @@ func (o *operator) handle(_ context.Context, c kindred.Change[*configMap]) error
 func (o *operator) register() error {
 	o.active, o.sights, o.promised = map[client.ObjectKey]bool{}, map[client.ObjectKey]sight{}, map[client.ObjectKey]types.UID{}
 	o.written, o.handled, o.finalized = map[client.ObjectKey]int{}, map[client.ObjectKey]string{}, map[types.UID]bool{}
-	c := kindred.Controller[*App]{
+	if o.byHand {
+		return o.registerByHand()
+	}
+	c := wiring.Controller[*App]{
 		Name: "app", Kind: appKind, Workers: o.Workers,
-		Status:                kindred.AutoStatus(func(a *App) *AppStatus { return &a.Status }),
+		Status:                wiring.AutoStatus(func(a *App) *AppStatus { return &a.Status }),
 		SetObservedGeneration: func(a *App, generation int64) { a.Status.ObservedGeneration = generation },
 	}
 	for _, name := range o.Relations {
@@ -194,18 +210,22 @@ func (o *operator) register() error {
 		c.On = func(before, after *App) bool { return before.Generation != after.Generation }
 	}
 	if o.Adopted {
-		return kindred.Adopt(o.modelManager, c, reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-			run, app := kindred.From(ctx, "app"), &App{}
+		var opts []kindred.Option
+		if o.Quiet {
+			opts = append(opts, kindred.WithQuietWrites())
+		}
+		return wiring.Adopt(o.modelManager, c, reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+			run, app := wiring.From(ctx, "app"), &App{}
 			if err := run.Client().Get(ctx, req.NamespacedName, app); err != nil {
 				return reconcile.Result{}, client.IgnoreNotFound(err)
 			}
 			return o.reconcile(run, app)
-		}))
+		}), opts...)
 	}
 	if o.Finalizes {
-		c.Finalizer = "test.example.com/finalizer"
+		c.Finalizer = finalizer
 	}
-	return kindred.Setup(o.modelManager, c, o.reconcile, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+	return wiring.Setup(o.modelManager, c, o.reconcile, func(run *kindred.Run, app *App) (reconcile.Result, error) {
 		// Even a Finalize that swallows its interruption must keep the finalizer.
 		cleanedUp := o.linger(run) == nil
 		o.note(func() { o.finalized[app.UID] = o.finalized[app.UID] || cleanedUp })
@@ -234,11 +254,12 @@ func (o *operator) linger(run *kindred.Run) error {
 func (o *operator) reconcile(run *kindred.Run, app *App) (reconcile.Result, error) {
 	key := client.ObjectKeyFromObject(app)
 	var floors map[client.ObjectKey]int
+	o.runs.Add(1)
 	o.note(func() {
 		if o.active[key] {
 			o.faults = append(o.faults, "two runs of "+key.String()+" overlap")
 		}
-		o.active[key], floors, o.footprint = true, maps.Clone(o.written), kindred.Footprint(run)
+		o.active[key], floors = true, maps.Clone(o.written)
 		delete(o.promised, key)
 		delete(o.sights, key)
 	})
@@ -258,7 +279,7 @@ func (o *operator) reconcile(run *kindred.Run, app *App) (reconcile.Result, erro
 		err = o.linger(run)
 	}
 	if err == nil && o.Writes != "none" {
-		err = o.write(run, app, children, seen)
+		err = o.write(run, run.Client(), app, children, seen)
 	}
 	if err == nil && !o.calm.Load() && o.chance(o.Failures) {
 		err = errors.New("run failed")
@@ -279,7 +300,7 @@ func (o *operator) look(run *kindred.Run, app *App, floors map[client.ObjectKey]
 		case "Outside":
 			seen[relation] = fmt.Sprint(o.external.Load())
 		case "Secret", "All":
-			secrets, err = kindred.ManyOf[*corev1.Secret](run, relation, secretKind).List()
+			secrets, err = wiring.ManyOf[*corev1.Secret](run, relation, secretKind).List()
 		case "Mapped":
 			var list corev1.ConfigMapList
 			err = run.Client().List(run, &list, client.InNamespace(app.Namespace), client.MatchingLabels{"mapped": app.Name})
@@ -287,7 +308,7 @@ func (o *operator) look(run *kindred.Run, app *App, floors map[client.ObjectKey]
 				configs = append(configs, &list.Items[i])
 			}
 		default:
-			configs, err = kindred.ManyOf[*configMap](run, relation, configMapKind).List()
+			configs, err = wiring.ManyOf[*configMap](run, relation, configMapKind).List()
 		}
 		if err != nil && !strings.Contains(err.Error(), "crossNamespace is false") {
 			return nil, nil, err
@@ -297,16 +318,20 @@ func (o *operator) look(run *kindred.Run, app *App, floors map[client.ObjectKey]
 		}
 		for _, c := range configs {
 			seen[relation+" "+c.Name] = valueOf(c)
-			if floor := floors[client.ObjectKeyFromObject(c)]; versionOf(c) < floor {
+			if floor := floors[client.ObjectKeyFromObject(c)]; versionOf(c) < floor && o.restores.Load() == 0 {
 				o.fault("%s read %s at version %d after writing %d", relation, c.Name, versionOf(c), floor)
 			}
-			if relation == "Children" || relation == "Team" && (len(c.OwnerReferences) == 0 || o.Dismisses) {
+			if o.writesTo(relation, c) {
 				children = append(children, clone(c))
 			}
 			c.Annotations = nil // The run's own copy.
 		}
 	}
 	return seen, children, nil
+}
+
+func (o *operator) writesTo(relation string, c *configMap) bool {
+	return relation == "Children" || relation == "Team" && (len(c.OwnerReferences) == 0 || o.Dismisses)
 }
 
 // intrude is another writer who has a few changes to make, and picks the worst moments.
@@ -320,7 +345,7 @@ func (o *operator) intrude(c *configMap) {
 
 // write makes a child, and stamps what the run has seen. It never reads again afterwards, so a
 // change that suppression hid would stay unseen.
-func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen sight) error {
+func (o *operator) write(ctx context.Context, to client.Client, app *App, objects []*configMap, seen sight) error {
 	remember := func(c *configMap) {
 		key := client.ObjectKeyFromObject(c)
 		o.note(func() { o.written[key] = max(o.written[key], versionOf(c)) })
@@ -331,11 +356,11 @@ func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen 
 		o.intrude(c)
 		switch {
 		case o.Writes == "patch":
-			err = run.Client().Patch(run, c, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{%q:%q}}`, app.Name, stamp)))
+			err = to.Patch(ctx, c, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{%q:%q}}`, app.Name, stamp)))
 		case o.Dismisses && seen.has("Team", c):
 			delete(c.Labels, "team")
 			delete(seen, "Team "+c.Name)
-			err = run.Client().Update(run, c)
+			err = to.Update(ctx, c)
 		case c.Data[app.Name] == stamp:
 			continue
 		default:
@@ -343,8 +368,10 @@ func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen 
 			if c.Data == nil {
 				c.Data = map[string]string{}
 			}
-			c.Data[app.Name] = stamp
-			err = run.Client().Update(run, c)
+			for left := o.Rewrites - 1; left >= 0 && err == nil; left-- {
+				c.Data[app.Name] = stamp + strings.Repeat("+", left)
+				err = to.Update(ctx, c)
+			}
 		}
 		if err != nil {
 			return err
@@ -354,11 +381,14 @@ func (o *operator) write(run *kindred.Run, app *App, objects []*configMap, seen 
 	}
 
 	child := &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: "of-" + app.Name}}
-	if seen.has("Children", child) {
+	if o.Generates && o.declares("Children") {
+		child.Name, child.GenerateName = "", "made-"
+	}
+	if seen.has("Children", child) || child.Name == "" && slices.ContainsFunc(objects, func(c *configMap) bool { return c.GenerateName != "" }) {
 		return nil
 	}
 	must(0, controllerutil.SetControllerReference(app, child, scheme))
-	if err := run.Client().Create(run, child); err != nil {
+	if err := to.Create(ctx, child); err != nil {
 		return client.IgnoreAlreadyExists(err)
 	}
 	remember(child)

@@ -14,13 +14,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
-func TestFailedWritesCostOnlyTheirWritersALiveRead(t *testing.T) {
+func TestFailedWriteCostsOneGet(t *testing.T) {
 	const apps = 100
-	children := kindred.Relation[*App]{Name: "Children", Shape: kindred.Owns, Kinds: []kindred.Secondary[*App]{configMapWatch{Kind: configMapKind}}}
-	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{children}}, func(run *kindred.Run, app *App) (reconcile.Result, error) {
-		if _, err := kindred.ManyOf[*configMap](run, "Children", configMapKind).List(); err != nil || app.Name == "x" {
+	children := wiring.Relation[*App]{Name: "Children", Shape: wiring.Owns, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}}}
+	bubble(t, wiring.Controller[*App]{Relations: []wiring.Relation[*App]{children}}, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if _, err := wiring.ManyOf[*configMap](run, "Children", configMapKind).List(); err != nil || app.Name == "x" {
 			return reconcile.Result{}, err
 		}
 		child := &configMap{}
@@ -34,8 +35,8 @@ func TestFailedWritesCostOnlyTheirWritersALiveRead(t *testing.T) {
 			}
 			pass(time.Second)
 		}
-		if got := m.liveReads.Load(); got != apps {
-			t.Errorf("%d live reads, want %d", got, apps)
+		if got := m.liveReads(); got != 2*apps {
+			t.Errorf("%d live reads, want one for each of %d failed writes", got, 2*apps)
 		}
 	})
 }
@@ -43,12 +44,12 @@ func TestFailedWritesCostOnlyTheirWritersALiveRead(t *testing.T) {
 // A watch that is cut for good stands in for a cache that lags, or whose filter leaves objects out.
 func TestLostCreatesWithGeneratedNamesAreNotRepeated(t *testing.T) {
 	const apps = 20
-	children := kindred.Relation[*App]{Name: "Children", Shape: kindred.Owns, Kinds: []kindred.Secondary[*App]{configMapWatch{Kind: configMapKind}}}
-	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{children}}, func(run *kindred.Run, app *App) (reconcile.Result, error) {
+	children := wiring.Relation[*App]{Name: "Children", Shape: wiring.Owns, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}}}
+	bubble(t, wiring.Controller[*App]{Relations: []wiring.Relation[*App]{children}}, func(run *kindred.Run, app *App) (reconcile.Result, error) {
 		if app.Name == "x" {
 			return reconcile.Result{}, client.IgnoreNotFound(run.Client().Get(run, client.ObjectKey{Namespace: "a", Name: "other"}, &configMap{}))
 		}
-		all, err := kindred.ManyOf[*configMap](run, "Children", configMapKind).List()
+		all, err := wiring.ManyOf[*configMap](run, "Children", configMapKind).List()
 		if err == nil && len(all) == 0 {
 			child := &configMap{}
 			child.Namespace, child.GenerateName, child.OwnerReferences = "a", "child-", ownedBy(app.Name, app.UID)
@@ -66,71 +67,58 @@ func TestLostCreatesWithGeneratedNamesAreNotRepeated(t *testing.T) {
 			put(m.server, configMapKind, "a", "unseen-"+app.Name, func(c *configMap) { c.OwnerReferences = ownedBy(app.Name, app.UID) })
 		}
 		pass(time.Second)
-		if got := m.generated.Load(); got != apps {
+		if got := len(m.all("ConfigMap")) - apps; got != apps {
 			t.Errorf("%d apps created %d children", apps, got)
 		}
 
-		before := m.liveReads.Load()
+		before := m.liveReads()
 		m.editApp("x")
-		if pass(time.Second); m.liveReads.Load() != before {
+		if pass(time.Second); m.liveReads() != before {
 			t.Error("an object that no lost create can have made was read from the server")
 		}
 	})
 }
 
-func TestWritesThatOthersHaveDeletedAreAskedAboutOnce(t *testing.T) {
-	const secrets, lists = 5, 10
-	bubble(t, plain, func(run *kindred.Run, app *App) (_ reconcile.Result, err error) {
-		for i := 0; app.Spec.Edit == 1 && i < secrets; i++ {
-			secret := &corev1.Secret{}
-			secret.Namespace, secret.Name = "a", strconv.Itoa(i)
-			err = errors.Join(err, run.Client().Create(run, secret))
-		}
-		for i := 0; app.Spec.Edit > 1 && i < lists; i++ {
-			err = errors.Join(err, run.Client().List(run, &corev1.SecretList{}, client.InNamespace("a")))
-		}
-		return reconcile.Result{}, err
-	}, func(t *testing.T, m *modelManager) {
-		for key := range m.all("Secret") {
-			m.remove(secretKind, key.Namespace, key.Name)
-		}
-		pass(time.Second)
-		m.editApp("x")
-		pass(time.Second)
-		// The model has no cache of a kind that is not watched, so it counts those reads too.
-		if got, want := m.liveReads.Load(), int64(lists+2*secrets); got != want {
-			t.Errorf("%d reads, want %d: each list, and each Secret once in the cache and once on the server", got, want)
-		}
-	})
-}
-
-func TestSlowLookUpsGiveWayToOneList(t *testing.T) {
-	const secrets = 200
+func TestWritesToAKindThatIsNotRelatedAreReadBackAndLetGo(t *testing.T) {
+	const secrets = 20
 	var listed corev1.SecretList
-	bubbleIn(t, weather{latency: 20 * ms}, plain, func(run *kindred.Run, _ *App) (_ reconcile.Result, err error) {
-		for i := range secrets {
+	bubble(t, plain, func(run *kindred.Run, app *App) (_ reconcile.Result, err error) {
+		for i := 0; app.Spec.Edit == 2 && i < secrets; i++ {
 			secret := &corev1.Secret{}
 			secret.Namespace, secret.Name = "a", strconv.Itoa(i)
 			err = errors.Join(err, run.Client().Create(run, secret))
 		}
 		return reconcile.Result{}, errors.Join(err, run.Client().List(run, &listed))
 	}, func(t *testing.T, m *modelManager) {
-		pass(time.Minute)
-		if reads := m.liveReads.Load(); len(listed.Items) != secrets || reads > secrets/10 {
-			t.Errorf("listed %d of %d Secrets in %d reads", len(listed.Items), secrets, reads)
+		pass(time.Second)
+		m.cutWatch("Secret")
+		m.editApp("x")
+		if pass(time.Hour); len(listed.Items) != secrets {
+			t.Errorf("listed %d of %d Secrets", len(listed.Items), secrets)
+		}
+		for key := range m.all("Secret") {
+			m.remove(secretKind, key.Namespace, key.Name)
+		}
+		m.relist("Secret")
+		m.editApp("x")
+		if pass(time.Second); len(listed.Items) > 0 || m.liveReads() > 0 {
+			t.Errorf("listed %d Secrets that are gone, in %d live reads", len(listed.Items), m.liveReads())
+		}
+		if rows := m.observed.Rows(); rows != 3 {
+			t.Errorf("%d rows, want the app and its two references", rows)
 		}
 	})
 }
 
 // Only the server can say whom the object names now: a response of metadata does not show it.
 func TestBackrefWrittenByAnotherPrimaryIsReadBack(t *testing.T) {
-	naming := kindred.Relation[*App]{Name: "Naming", Shape: kindred.Backref, Kinds: []kindred.Secondary[*App]{configMapWatch{
-		Kind: configMapKind, Backrefs: func(c *configMap) []kindred.Ref { return []kindred.Ref{{Name: c.Data["app"]}} },
+	naming := wiring.Relation[*App]{Name: "Naming", Shape: wiring.Backref, Kinds: []wiring.Secondary[*App]{configMapWatch{
+		Kind: configMapKind, Backrefs: func(c *configMap) []wiring.Ref { return []wiring.Ref{{Name: c.Data["app"]}} },
 	}}}
 	var found []*configMap
-	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{naming}}, func(run *kindred.Run, app *App) (_ reconcile.Result, err error) {
+	bubble(t, wiring.Controller[*App]{Relations: []wiring.Relation[*App]{naming}}, func(run *kindred.Run, app *App) (_ reconcile.Result, err error) {
 		if app.Name != "y" {
-			found, err = kindred.ManyOf[*configMap](run, "Naming", configMapKind).List()
+			found, err = wiring.ManyOf[*configMap](run, "Naming", configMapKind).List()
 			return reconcile.Result{}, err
 		}
 		target := &partial{}
@@ -148,22 +136,22 @@ func TestBackrefWrittenByAnotherPrimaryIsReadBack(t *testing.T) {
 			t.Errorf("x found %d ConfigMaps that name it", len(found))
 		}
 
-		before := m.liveReads.Load()
+		before := m.liveReads()
 		m.editApp("z")
-		if pass(time.Second); len(found) != 0 || m.liveReads.Load() != before {
+		if pass(time.Second); len(found) != 0 || m.liveReads() != before {
 			t.Error("z asked the server about a write that is known not to name it")
 		}
 	})
 }
 
 func TestSlowLiveReadOfABusyObjectCausesNoRun(t *testing.T) {
-	secret := kindred.Relation[*App]{
-		Name: "Secret", Shape: kindred.Refers, MetadataOnly: true,
-		Refs:  func(*App) []kindred.Ref { return []kindred.Ref{{Name: "busy"}} },
-		Kinds: []kindred.Secondary[*App]{secretWatch{Kind: secretKind, On: func(_, _ *partial) bool { return false }}},
+	secret := wiring.Relation[*App]{
+		Name: "Secret", Shape: wiring.Refers, MetadataOnly: true,
+		Refs:  func(*App) []wiring.Ref { return []wiring.Ref{{Name: "busy"}} },
+		Kinds: []wiring.Secondary[*App]{secretWatch{Kind: secretKind, On: func(_, _ *partial) bool { return false }}},
 	}
-	bubbleIn(t, weather{latency: 200 * ms}, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{secret}}, func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-		_, err := kindred.OneOf[*corev1.Secret](run, "Secret", secretKind).Get()
+	bubbleIn(t, weather{latency: 200 * ms}, wiring.Controller[*App]{Relations: []wiring.Relation[*App]{secret}}, func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		_, err := wiring.OneOf[*corev1.Secret](run, "Secret", secretKind).Get()
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}, func(t *testing.T, m *modelManager) {
 		touch := func() {
@@ -193,27 +181,27 @@ func TestWhereASelectorLooks(t *testing.T) {
 		all = append(all, c)
 	}
 	for name, c := range map[string]struct {
-		relation kindred.Relation[*App]
+		relation wiring.Relation[*App]
 		field    string
 		want     []string
 		refused  bool
 	}{
 		"its own namespace":       {want: []string{"a"}},
-		"a literal":               {relation: kindred.Relation[*App]{Namespace: "b"}, want: []string{"b"}},
-		"everywhere":              {relation: kindred.Relation[*App]{CrossNamespace: true}, want: []string{"a", "b", "c"}},
-		"a field":                 {relation: kindred.Relation[*App]{CrossNamespace: true, NamesNamespace: true}, field: "c", want: []string{"c"}},
-		"a field left empty":      {relation: kindred.Relation[*App]{CrossNamespace: true, NamesNamespace: true}, want: []string{"a"}},
-		"not at another tenant's": {relation: kindred.Relation[*App]{NamesNamespace: true}, field: "c", refused: true},
+		"a literal":               {relation: wiring.Relation[*App]{Namespace: "b"}, want: []string{"b"}},
+		"everywhere":              {relation: wiring.Relation[*App]{CrossNamespace: true}, want: []string{"a", "b", "c"}},
+		"a field":                 {relation: wiring.Relation[*App]{CrossNamespace: true, NamesNamespace: true}, field: "c", want: []string{"c"}},
+		"a field left empty":      {relation: wiring.Relation[*App]{CrossNamespace: true, NamesNamespace: true}, want: []string{"a"}},
+		"not at another tenant's": {relation: wiring.Relation[*App]{NamesNamespace: true}, field: "c", refused: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := c.relation
-			r.Name, r.Shape, r.Kinds = "Maps", kindred.Selects, []kindred.Secondary[*App]{configMapWatch{Kind: configMapKind}}
-			r.Selectors = func(*App) []kindred.Selector { return []kindred.Selector{{Namespace: c.field}} }
+			r.Name, r.Shape, r.Kinds = "Maps", wiring.Selects, []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}}
+			r.Selectors = func(*App) []wiring.Selector { return []wiring.Selector{{Namespace: c.field}} }
 			app := &App{}
 			app.Namespace = "a"
-			run := kindred.NewRun(t.Context(), fake.NewClientBuilder().WithObjects(all...).Build(),
-				kindred.Controller[*App]{Kind: appKind, Relations: []kindred.Relation[*App]{r}}, app)
-			keys, err := kindred.ManyOf[*configMap](run, "Maps", configMapKind).Keys()
+			run := wiring.NewRun(t.Context(), fake.NewClientBuilder().WithObjects(all...).Build(),
+				wiring.Controller[*App]{Kind: appKind, Relations: []wiring.Relation[*App]{r}}, app)
+			keys, err := wiring.ManyOf[*configMap](run, "Maps", configMapKind).Keys()
 			var got []string
 			for _, key := range keys {
 				got = append(got, key.Namespace)
@@ -253,7 +241,7 @@ func TestListStaysWithinTheCacheWhileItIsBehind(t *testing.T) {
 		if slices.Sort(listed); !slices.Equal(listed, []string{"a/cached", "a/written", "b/cached"}) {
 			t.Errorf("listed %v", listed)
 		}
-		wantRunsAt(t, m, time.Second+250*ms)
+		wantRunsAt(t, m, time.Second)
 	})
 }
 
@@ -261,15 +249,16 @@ func TestOptionalKindThatIsNotServedForAWhileComesBack(t *testing.T) {
 	optional := refTo("One", configMapWatch{})
 	optional.Optional = true
 	var found []bool
-	bubble(t, kindred.Controller[*App]{Relations: []kindred.Relation[*App]{optional}}, func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-		_, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()
+	bubble(t, wiring.Controller[*App]{Relations: []wiring.Relation[*App]{optional}}, func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		_, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
 		found = append(found, err == nil)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}, func(t *testing.T, m *modelManager) {
 		m.editMap("One")
 		for _, unserved := range []bool{true, false} {
 			m.unserved.Store(unserved)
-			pass(time.Minute)
+			m.expireWatches("ConfigMap")
+			pass(3 * time.Minute)
 		}
 		if !slices.Equal(found, []bool{false, true, false, true}) {
 			t.Errorf("the runs found the object: %v", found)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
 const ms = time.Millisecond
@@ -21,30 +22,30 @@ type reconciler = func(*kindred.Run, *App) (reconcile.Result, error)
 
 func doNothing(*kindred.Run, *App) (reconcile.Result, error) { return reconcile.Result{}, nil }
 
-func refTo(name string, watch configMapWatch) kindred.Relation[*App] {
+func refTo(name string, watch configMapWatch) wiring.Relation[*App] {
 	watch.Kind = configMapKind
-	return kindred.Relation[*App]{
-		Name: name, Shape: kindred.Refers, Kinds: []kindred.Secondary[*App]{watch},
-		Refs: func(*App) []kindred.Ref { return []kindred.Ref{{Name: name}} },
+	return wiring.Relation[*App]{
+		Name: name, Shape: wiring.Refers, Kinds: []wiring.Secondary[*App]{watch},
+		Refs: func(*App) []wiring.Ref { return []wiring.Ref{{Name: name}} },
 	}
 }
 
 // bubble runs a test against a started controller with the app x, after its first run.
 // Without relations it gets two references, to the ConfigMaps One and Two.
-func bubble(t *testing.T, c kindred.Controller[*App], r reconciler, test func(*testing.T, *modelManager), opts ...kindred.Option) {
+func bubble(t *testing.T, c wiring.Controller[*App], r reconciler, test func(*testing.T, *modelManager), opts ...kindred.Option) {
 	t.Helper()
 	bubbleIn(t, weather{}, c, r, test, opts...)
 }
 
-func bubbleIn(t *testing.T, w weather, c kindred.Controller[*App], r reconciler, test func(*testing.T, *modelManager), opts ...kindred.Option) {
+func bubbleIn(t *testing.T, w weather, c wiring.Controller[*App], r reconciler, test func(*testing.T, *modelManager), opts ...kindred.Option) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		m := newManager(w)
 		defer m.stop()
 		if c.Name, c.Kind = "app", appKind; c.Relations == nil {
-			c.Relations = []kindred.Relation[*App]{refTo("One", configMapWatch{}), refTo("Two", configMapWatch{})}
+			c.Relations = []wiring.Relation[*App]{refTo("One", configMapWatch{}), refTo("Two", configMapWatch{})}
 		}
-		must(0, kindred.Setup(m, c, r, r, opts...))
+		must(0, wiring.Setup(m, c, r, r, opts...))
 		m.editApp("x")
 		m.lead()
 		m.take()
@@ -78,7 +79,7 @@ func wantRunsAt(t *testing.T, m *modelManager, want ...time.Duration) {
 	}
 }
 
-var plain kindred.Controller[*App]
+var plain wiring.Controller[*App]
 
 func TestBurstsCollapse(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -100,7 +101,7 @@ func TestBurstsCollapse(t *testing.T) {
 				m.burst(c.count, c.gap, "One", "Two")
 				pass(time.Minute)
 				wantRunsAt(t, m, c.want...)
-			}, kindred.Configure("One", c.option), kindred.Configure("Two", c.option))
+			}, wiring.Configure("One", c.option), wiring.Configure("Two", c.option))
 		})
 	}
 }
@@ -110,7 +111,7 @@ func TestShorterDebounceIsNotHeldUpByLonger(t *testing.T) {
 		m.burst(2, 100*ms, "One", "Two")
 		pass(time.Minute)
 		wantRunsAt(t, m, time.Second)
-	}, kindred.Configure("One", kindred.Debounce(time.Second)), kindred.Configure("Two", kindred.Debounce(10*time.Second)))
+	}, wiring.Configure("One", kindred.Debounce(time.Second)), wiring.Configure("Two", kindred.Debounce(10*time.Second)))
 }
 
 func TestPrimaryIsNeverDelayedAndTakesHeldCausesAlong(t *testing.T) {
@@ -121,7 +122,7 @@ func TestPrimaryIsNeverDelayedAndTakesHeldCausesAlong(t *testing.T) {
 		if runs := m.take(); len(runs) != 1 || runs[0].ended != 100*ms || len(runs[0].Causes) != 2 {
 			t.Errorf("got %+v, want one run at 100ms with both causes", runs)
 		}
-	}, kindred.Configure("One", kindred.Debounce(time.Second)))
+	}, wiring.Configure("One", kindred.Debounce(time.Second)))
 }
 
 func everySecond(*kindred.Run, *App) (reconcile.Result, error) {
@@ -140,7 +141,7 @@ func TestDebounceNeverPostponesRequeueAfter(t *testing.T) {
 	bubble(t, plain, everySecond, func(t *testing.T, m *modelManager) {
 		m.burst(7, 450*ms, "One")
 		wantRunsAt(t, m, time.Second, 2*time.Second, 3*time.Second)
-	}, kindred.Configure("One", kindred.Debounce(5*time.Second)))
+	}, wiring.Configure("One", kindred.Debounce(5*time.Second)))
 }
 
 func TestErrorsBackOff(t *testing.T) {
@@ -163,7 +164,7 @@ func TestStartUpItemsGetRunsUnderSustainedLoad(t *testing.T) {
 		m := newManager(weather{})
 		defer m.stop()
 		failed := map[string]bool{}
-		must(0, kindred.Setup(m, kindred.Controller[*App]{Name: "app", Kind: appKind}, func(_ *kindred.Run, app *App) (reconcile.Result, error) {
+		must(0, wiring.Setup(m, wiring.Controller[*App]{Name: "app", Kind: appKind}, func(_ *kindred.Run, app *App) (reconcile.Result, error) {
 			<-time.After(10 * ms)
 			// A retry keeps the low priority, and must not starve either.
 			if !failed[app.Name] {
@@ -219,7 +220,7 @@ func waitFor(triggers func(*kindred.Run) []kindred.Trigger) reconciler {
 func TestWhatEndsAWait(t *testing.T) {
 	const full = time.Minute + time.Second
 	anything := func(*kindred.Run) []kindred.Trigger { return nil }
-	onlyTwo := func(run *kindred.Run) []kindred.Trigger { return []kindred.Trigger{kindred.SignalOf(run, "Two")} }
+	onlyTwo := func(run *kindred.Run) []kindred.Trigger { return []kindred.Trigger{wiring.SignalOf(run, "Two")} }
 	onlyPrimary := func(run *kindred.Run) []kindred.Trigger { return []kindred.Trigger{run.Primary} }
 	app := func(change func(*App)) func(*modelManager) {
 		return func(m *modelManager) { put(m.server, appKind, "a", "x", change) }
@@ -238,7 +239,7 @@ func TestWhatEndsAWait(t *testing.T) {
 		"a spec edit":               {onlyPrimary, 5 * time.Second, app(func(a *App) { a.Spec.Edit++ }), 5 * time.Second},
 		"a label":                   {onlyPrimary, 5 * time.Second, app(func(a *App) { a.Labels = map[string]string{"k": "v"} }), 5 * time.Second},
 		"not a status write":        {anything, 5 * time.Second, app(func(a *App) { a.Status.Foreign = "v" }), full},
-		"not a resync":              {anything, 5 * time.Second, func(m *modelManager) { m.resync(m.app()) }, full},
+		"not a resync":              {anything, 5 * time.Second, func(m *modelManager) { m.expireWatches("App") }, full},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, plain, waitFor(c.triggers), func(t *testing.T, m *modelManager) {
@@ -260,7 +261,7 @@ func TestWhatEndsAWait(t *testing.T) {
 
 func TestCallbackBeforeDequeueDoesNotNotify(t *testing.T) {
 	slowFilter := configMapWatch{Filter: func(*App, kindred.Change[*configMap]) bool { <-time.After(5 * time.Second); return true }}
-	c := kindred.Controller[*App]{Relations: []kindred.Relation[*App]{refTo("One", slowFilter)}}
+	c := wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", slowFilter)}}
 	bubble(t, c, waitFor(func(*kindred.Run) []kindred.Trigger { return nil }), func(t *testing.T, m *modelManager) {
 		m.burst(1, time.Second, "One")
 		m.editApp("x")
@@ -281,7 +282,7 @@ func TestOwnWritesAreQuiet(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, plain, func(run *kindred.Run, app *App) (reconcile.Result, error) {
-				before, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()
+				before, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
 				if err != nil || app.Spec.Edit == 1 {
 					return reconcile.Result{}, client.IgnoreNotFound(err)
 				}
@@ -338,7 +339,7 @@ func TestPrimaryThatItsOwnRunCreatesAnewIsReconciled(t *testing.T) {
 
 func TestOwnDeleteRunsAgainButEndsNoWait(t *testing.T) {
 	bubble(t, plain, func(run *kindred.Run, app *App) (reconcile.Result, error) {
-		doomed, err := kindred.OneOf[*configMap](run, "One", configMapKind).Get()
+		doomed, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
 		if err != nil || app.Spec.Edit == 1 {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
@@ -353,6 +354,6 @@ func TestOwnDeleteRunsAgainButEndsNoWait(t *testing.T) {
 		m.take()
 		m.editApp("x")
 		pass(time.Hour)
-		wantRunsAt(t, m, time.Minute, time.Minute)
+		wantRunsAt(t, m, time.Minute, time.Minute+5*ms)
 	})
 }

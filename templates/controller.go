@@ -57,7 +57,7 @@ func (f *file) rbac() []jen.Code {
 		}
 		rules.Comment(marker).Line()
 	}
-	return []jen.Code{rules, doc("This package was generated for one revision of the runtime.").Const().Id("_").Op("=").Add(f.kindred("IfUndefinedRunKindredGenerateV1"))}
+	return []jen.Code{rules, doc("This package was generated for one revision of the runtime.").Const().Id("_").Op("=").Add(f.kindred("IfUndefinedRunKindredGenerateV2"))}
 }
 
 // hookSet holds the methods that markers ask of the reconciler.

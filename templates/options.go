@@ -44,11 +44,17 @@ func (f *file) forward(name, does, result string, parameters ...parameter) jen.C
 	return head.Id(result).Block(jen.Return(call))
 }
 
-// options declares the options of the controller and of a relation, and the helpers for unit tests.
+// options declares the outcomes, the options of the controller and of a relation, and the helpers for unit tests.
 func (f *file) options() []jen.Code {
 	const ofController, ofRelation = "Option", "RelationOption"
 	predicates, duration := variadic("predicates", f.qual(predicatePath, "Predicate")), f.qual("time", "Duration")
+	outcome := func(name, does string) jen.Code {
+		return f.forward(name, does, "error", parameter{jen.Id("reason, format").String(), jen.Id("reason, format")}, variadic("args", jen.Any()))
+	}
 	return []jen.Code{
+		outcome("Waiting", "ends a run that can go on only once something else has changed. It is not logged as an error, and not retried."),
+		outcome("Stalled", "ends a run that cannot succeed until somebody steps in. It is not logged as an error, and not retried."),
+
 		f.forward("WithControllerOptions", "sets controller-runtime's options, other than Reconciler and NewQueue.", ofController,
 			one("opts", f.qual(controllerPath, "Options"))),
 		f.forward("WithPredicates", "lets only the primary's events that pass every predicate wake it.", ofController, predicates),
@@ -56,6 +62,7 @@ func (f *file) options() []jen.Code {
 			variadic("sources", f.qual(sourcePath, "Source"))),
 		f.forward("WithController", "stores the controller in *into, so that its Watch can add sources later.", ofController,
 			one("into", jen.Op("*").Add(f.qual(controllerPath, "Controller")))),
+		f.forward("WithQuietWrites", "keeps an adopted reconciler's own writes from bringing it back, as under Setup.", ofController),
 
 		f.forward("Off", "turns a relation's watch off. It wakes nobody, and its handle reads from the API server.", ofRelation),
 		f.forward("Predicates", "lets only a relation's events that pass every predicate wake a primary.", ofRelation, predicates),

@@ -19,6 +19,7 @@ import (
 
 	"github.com/go-logr/logr"
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
@@ -54,14 +55,14 @@ func doNothing(*kindred.Run, *corev1.ConfigMap) (reconcile.Result, error) {
 
 // setup declares, as generated code would, a controller of ConfigMaps that name a Secret.
 func setup(mgr manager.Manager, run reconcileFunc, opts ...kindred.Option) error {
-	return kindred.Setup(mgr, kindred.Controller[*corev1.ConfigMap]{
+	return wiring.Setup(mgr, wiring.Controller[*corev1.ConfigMap]{
 		Name: "config",
-		Kind: kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced),
-		Relations: []kindred.Relation[*corev1.ConfigMap]{{
-			Name: "Secret", Shape: kindred.Refers, MetadataOnly: true,
-			Refs: func(obj *corev1.ConfigMap) []kindred.Ref { return []kindred.Ref{{Name: obj.Annotations["secret"]}} },
-			Kinds: []kindred.Secondary[*corev1.ConfigMap]{kindred.Watch[*corev1.ConfigMap, *metav1.PartialObjectMetadata]{
-				Kind: kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced),
+		Kind: wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced),
+		Relations: []wiring.Relation[*corev1.ConfigMap]{{
+			Name: "Secret", Shape: wiring.Refers, MetadataOnly: true,
+			Refs: func(obj *corev1.ConfigMap) []wiring.Ref { return []wiring.Ref{{Name: obj.Annotations["secret"]}} },
+			Kinds: []wiring.Secondary[*corev1.ConfigMap]{wiring.Watch[*corev1.ConfigMap, *metav1.PartialObjectMetadata]{
+				Kind: wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced),
 			}},
 		}},
 	}, run, nil, opts...)

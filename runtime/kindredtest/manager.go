@@ -28,7 +28,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	toolscache "k8s.io/client-go/tools/cache"
 )
 
@@ -54,19 +54,14 @@ type Manager struct {
 
 	mu          sync.Mutex
 	informers   []*informer
-	controllers []controller
+	controllers []observe.Controller
 	runs        Runs
 	started     bool
 	// stopped is set once Start has returned.
 	stopped error
 }
 
-type controller struct {
-	name string
-	idle func() bool
-}
-
-var _ kindred.Observer = (*Manager)(nil)
+var _ observe.Host = (*Manager)(nil)
 
 // NewManager is manager.New for tests. Unless opts says otherwise, it serves no metrics, and
 // controller names may repeat, so that every test can have a manager of its own.
@@ -100,16 +95,22 @@ func (m *Manager) NewInformer(source toolscache.ListerWatcher, example runtime.O
 }
 
 // ObserveController is called by Setup and Adopt.
-func (m *Manager) ObserveController(name string, idle func() bool) (onRun func(kindred.RunRecord)) {
+func (m *Manager) ObserveController(c observe.Controller) observe.Observer {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.controllers = append(m.controllers, controller{name, idle})
-	return func(run kindred.RunRecord) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.runs = append(m.runs, run)
-		m.activity.Add(1)
-	}
+	m.controllers = append(m.controllers, c)
+	return recorder{m}
+}
+
+type recorder struct{ *Manager }
+
+func (recorder) Event(observe.Event) {}
+
+func (r recorder) Run(run Run) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.runs = append(r.runs, run)
+	r.activity.Add(1)
 }
 
 // Start runs the manager until ctx ends, as any manager does. Tests use [Manager.StartFor].

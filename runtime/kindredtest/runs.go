@@ -8,16 +8,20 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
 )
 
+// Run is a call of Reconcile or Finalize that has ended. It has the Controller's name, the primary's GVK and Key, the
+// Causes, the Result, a failure as Err, a Waiting or Stalled as Outcome, and whether it was Superseded.
+type Run = observe.Run
+
 // Runs lists runs in the order in which they ended.
-type Runs []kindred.RunRecord
+type Runs []Run
 
 // Of returns the runs for obj's namespace and name.
 func (runs Runs) Of(obj client.Object) Runs {
 	key := client.ObjectKeyFromObject(obj)
-	return slices.DeleteFunc(slices.Clone(runs), func(run kindred.RunRecord) bool { return run.Key != key })
+	return slices.DeleteFunc(slices.Clone(runs), func(run Run) bool { return run.Key != key })
 }
 
 // Relations returns the relations that caused the runs, sorted, each once.

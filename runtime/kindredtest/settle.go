@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
 )
 
 const (
@@ -59,6 +61,15 @@ func (m *Manager) WaitUntilSettled(ctx context.Context) error {
 	}
 }
 
+// Idle reports whether no controller is starting or running, or has work queued. Unlike [Manager.Settle], it
+// does not mind what the watches have yet to deliver.
+func (m *Manager) Idle() bool {
+	m.mu.Lock()
+	controllers := slices.Clone(m.controllers)
+	m.mu.Unlock()
+	return busy(controllers) == nil
+}
+
 // round returns what is behind, if anything. The controllers are idle at both of its ends and
 // nothing wakes them in between, so they cannot have written anything that its lists missed.
 func (m *Manager) round(ctx context.Context) error {
@@ -86,11 +97,11 @@ func (m *Manager) round(ctx context.Context) error {
 	return nil
 }
 
-func busy(controllers []controller) error {
+func busy(controllers []observe.Controller) error {
 	var errs []error
 	for _, c := range controllers {
-		if !c.idle() {
-			errs = append(errs, fmt.Errorf("controller %s is starting, running, or has work queued", c.name))
+		if !c.Idle() {
+			errs = append(errs, fmt.Errorf("controller %s is starting, running, or has work queued", c.Name))
 		}
 	}
 	return errors.Join(errs...)

@@ -23,9 +23,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/kindredtest"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -135,7 +137,7 @@ func TestWaitsForASlowWatchOrHandler(t *testing.T) {
 			f := newFixture(t)
 			var watchGate, handlerGate gate
 			extra := slowCache(f, &watchGate)
-			must(t, setup(f.Manager, doNothing, kindred.Configure("Secret", kindred.Cache(extra))))
+			must(t, setup(f.Manager, doNothing, wiring.Configure("Secret", kindred.Cache(extra))))
 			f.StartFor(t)
 			f.createPrimary("app")
 			f.settle()
@@ -278,7 +280,7 @@ func TestAFailedManagerFailsTheTest(t *testing.T) {
 	f := newFixture(t)
 	must(t, f.Add(manager.RunnableFunc(func(context.Context) error { return errors.New("out of tea") })))
 	test := &recorder{T: t}
-	f.ObserveController("stuck", func() bool { return false })
+	f.ObserveController(observe.Controller{Name: "stuck", Idle: func() bool { return false }})
 
 	stop := f.StartFor(test)
 	f.Settle(test)

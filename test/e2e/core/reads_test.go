@@ -270,8 +270,7 @@ func TestReadsReturnToTheCacheOnceWritesArrive(t *testing.T) {
 	})
 }
 
-// The API server cannot answer for an index of the cache, so a stale list must lead to another run.
-func TestStaleIndexedListIsMadeUpFor(t *testing.T) {
+func TestListByAFieldIndexShowsOwnWrites(t *testing.T) {
 	cases(t, map[string]target{"watched": watchedKind, "unwatched": unwatchedKind}, func(t *testing.T, kind target) {
 		r := newAppRig(t).setup()
 		must(t, r.mgr.GetFieldIndexer().IndexField(t.Context(), kind.object(r.app), "byValue", func(obj client.Object) []string {
@@ -284,12 +283,14 @@ func TestStaleIndexedListIsMadeUpFor(t *testing.T) {
 			return meta.LenList(list)
 		}
 
-		release := r.wire.HoldWatches(kind.resource)
-		must(t, run.Client().Create(run, withValue(kind.object(r.app), "new")))
-		want(t, "found while the cache stands still", found(), 0)
-		release()
-		run = r.takeAfter(run.finish)
-		want(t, "found in the next run", found(), 1)
+		defer r.wire.HoldWatches(kind.resource)()
+		r.wire.Forget()
+		obj := withValue(kind.object(r.app), "new")
+		must(t, run.Client().Create(run, obj))
+		want(t, "found while the cache stands still", found(), 1)
+		must(t, run.Client().Update(run, withValue(obj, "other")))
+		want(t, "found once the field has changed", found(), 0)
+		want(t, "live reads", fmt.Sprint(r.wire.Requests(harness.On(kind.resource, "get", "list"))), "[]")
 	})
 }
 

@@ -3,6 +3,7 @@ package core
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -167,9 +168,8 @@ func TestFailedSaveIsRetriedAfterATerminalError(t *testing.T) {
 	run.obj.Status.Phase = "Failed"
 	// Without the event, only a retry can cause the next run.
 	defer r.wire.HoldWatches("apps")()
-	r.wire.DropResponse(harness.On("apps/status"))
-	next := r.takeAfter(func() { run.fail(reconcile.TerminalError(errBroken)) })
-	want(t, "phase", next.obj.Status.Phase, "Failed")
+	r.wire.Refuse(harness.On("apps/status"), http.StatusForbidden)
+	r.takeAfter(func() { run.fail(reconcile.TerminalError(errBroken)) }).finish()
 }
 
 func TestWritingThePrimaryKeepsItsUnsavedStatus(t *testing.T) {
@@ -319,9 +319,13 @@ func TestFinalizeIsNotRepeatedOnAStaleCache(t *testing.T) {
 	r.set(r.config, "wakes it again")
 	harness.Receive(t, "Enqueued", run.Enqueued())
 	run.finish()
-	harness.Until(t, "the next run asks the server", func() bool { return len(r.wire.Requests(harness.On("apps", "get"))) > 0 })
+	harness.Until(t, "it is gone", func() bool {
+		return apierrors.IsNotFound(admin.Get(t.Context(), client.ObjectKeyFromObject(r.app), &v1.App{}))
+	})
+	harness.Until(t, "the next run is over", r.mgr.Idle)
 	release()
 	r.wantRuns(1)
+	want(t, "live reads", len(r.wire.Requests(harness.On("apps", "get"))), 0)
 	r.wantGone(r.app)
 }
 
@@ -341,7 +345,7 @@ func TestAdoptLeavesTheLifecycleAlone(t *testing.T) {
 	t.Parallel()
 	r := newAppRig(t)
 	r.usual = deploy
-	r.adopt().start()
+	r.adopt(app.WithQuietWrites()).start()
 	r.create(r.app)
 	r.wantRuns(1)
 	want(t, "children", len(r.deployments()), children)

@@ -244,7 +244,7 @@ func TestSuppressionNeverHidesAnotherWriter(t *testing.T) {
 	})
 }
 
-// No event ever tells of this child, so the run comes from the runtime's periodic audit.
+// No event ever tells of this child. Only the store's version shows that the relist has passed it.
 func TestChildThatComesAndGoesWithinARelistIsNoticed(t *testing.T) {
 	t.Parallel()
 	r := newRace(t)

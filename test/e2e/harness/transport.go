@@ -3,10 +3,14 @@ package harness
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -80,6 +84,18 @@ func (tr *Transport) DropResponse(match Match) {
 		}
 		return nil, errors.Join(ErrResponseLost, response.Body.Close())
 	}})
+}
+
+// Refuse answers the next matching request with an HTTP status, and keeps it from the server.
+func (tr *Transport) Refuse(match Match, code int) {
+	tr.set(trap{match, func(context.Context, func() (*http.Response, error)) (*http.Response, error) {
+		return refusal(code, ""), nil
+	}})
+}
+
+func refusal(code int, reason metav1.StatusReason) *http.Response {
+	body := fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":%q,"code":%d,"message":%q}`, reason, code, http.StatusText(code))
+	return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}
 }
 
 func newPause() (paused <-chan struct{}, release func(), pause func(context.Context)) {

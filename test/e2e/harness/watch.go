@@ -4,12 +4,11 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"testing"
-)
 
-const expiredStatus = `{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410,"message":"too old resource version"}`
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // HoldWatches keeps back the events of a resource's watches, open and future, until release is
 // called. The caches behind them go stale.
@@ -85,12 +84,7 @@ func (w *watches) open(req *http.Request, next http.RoundTripper) (*http.Respons
 	w.mu.Unlock()
 	// A watch that asks for initial events is itself the new list.
 	if expired && req.URL.Query().Get("sendInitialEvents") != "true" {
-		return &http.Response{
-			StatusCode: http.StatusGone,
-			Header:     http.Header{"Content-Type": {"application/json"}},
-			Body:       io.NopCloser(strings.NewReader(expiredStatus)),
-			Request:    req,
-		}, nil
+		return refusal(http.StatusGone, metav1.StatusReasonExpired), nil
 	}
 
 	ctx, cancel := context.WithCancel(req.Context())

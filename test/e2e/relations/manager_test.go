@@ -160,7 +160,7 @@ func TestTrimMetadata(t *testing.T) {
 		return obj
 	}
 	partial := cached(&metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}, "a")
-	if !maps.Equal(partial.GetAnnotations(), pairs("kept=yes")) || len(partial.GetManagedFields()) > 0 {
+	if !maps.Equal(partial.GetAnnotations(), pairs("kept=yes", "kindred.dev/trimmed=")) || len(partial.GetManagedFields()) > 0 {
 		t.Errorf("the metadata cache holds annotations %v and %d managed fields", partial.GetAnnotations(), len(partial.GetManagedFields()))
 	}
 	if whole := cached(&v1.Referrer{}, "p"); len(whole.GetAnnotations()) != 2 || len(whole.GetManagedFields()) == 0 {

@@ -2,6 +2,7 @@ package relations
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -49,9 +50,13 @@ func testOptional(t *testing.T, w *world) {
 		w.comesToSee("selector", "Selected.List", selected)
 		w.comesToSee("owner", "Owned.List", owned)
 		w.comesToSee("driven", "Driver.Get", driver)
-		if runs := w.settle().Of(hub("bystander")); len(runs) > 0 {
-			t.Fatalf("an unrelated primary ran:\n%s", runs)
-		}
+	}
+	// A run may go by whether the kind is there at all.
+	everybodyRuns := func(relation string) {
+		t.Helper()
+		harness.Until(t, "a primary with no object of "+relation+" runs", func() bool {
+			return slices.Contains(w.mgr.Runs().Of(hub("bystander")).Relations(), relation)
+		})
 	}
 	expect(notFound, "", "", notFound)
 
@@ -63,6 +68,9 @@ func testOptional(t *testing.T, w *world) {
 		harness.Must(t, install(drivers.crd()))
 		w.create(drivers.object("/a"))
 		expect("named=1", "selected=1", "owned=1", "/a=1")
+		everybodyRuns("Named")
+		everybodyRuns("Driver")
+		w.settle()
 
 		w.set(plugins.object("named"), "2")
 		w.set(drivers.object("/a"), "2")
@@ -72,6 +80,9 @@ func testOptional(t *testing.T, w *world) {
 
 		w.uninstall(plugins, drivers)
 		expect(notFound, "", "", notFound)
+		everybodyRuns("Named")
+		everybodyRuns("Driver")
+		w.settle()
 
 		// A run with no CRD finds nothing, and gets no error.
 		w.annotate(hub("driven"), "round", round)

@@ -16,7 +16,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
-	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
 var (
@@ -24,7 +24,7 @@ var (
 	rules       = map[string]string{}
 )
 
-// Register makes a kindred.Controller known by its case and name.
+// Register makes a wiring.Controller known by its case and name.
 func Register(name string, controller any, rbacMarkers string) {
 	controllers[name], rules[name] = reflect.ValueOf(controller), rbacMarkers
 }
@@ -85,7 +85,7 @@ func nameOf(v reflect.Value) string {
 	if name := v.FieldByName("Name"); name.IsValid() {
 		return name.String()
 	}
-	return v.FieldByName("Kind").Interface().(kindred.Kind).GVK.Kind
+	return v.FieldByName("Kind").Interface().(wiring.Kind).GVK.Kind
 }
 
 func find(subject string) reflect.Value {
@@ -113,14 +113,14 @@ func answer(v reflect.Value, question, objects string) string {
 	var answers []string
 	switch question {
 	case "refs", "backrefs":
-		for _, ref := range call(member(v, strings.ToUpper(question[:1])+question[1:]), objects).([]kindred.Ref) {
+		for _, ref := range call(member(v, strings.ToUpper(question[:1])+question[1:]), objects).([]wiring.Ref) {
 			if ref.Name != "" {
 				fields := []string{ref.APIVersion, ref.Group, ref.Kind, ref.Namespace, ref.Name}
 				answers = append(answers, strings.Join(slices.DeleteFunc(fields, func(s string) bool { return s == "" }), ":"))
 			}
 		}
 	case "selectors":
-		for _, selector := range call(member(v, "Selectors"), objects).([]kindred.Selector) {
+		for _, selector := range call(member(v, "Selectors"), objects).([]wiring.Selector) {
 			text := "(" + strings.TrimPrefix(metav1.FormatLabelSelector(selector.Match), "<none>") + ")"
 			if selector.Labels != nil {
 				text += strings.TrimPrefix(fmt.Sprint(selector.Labels), "map")
@@ -138,8 +138,8 @@ func answer(v reflect.Value, question, objects string) string {
 	case "name":
 		return nameOf(v)
 	case "kind":
-		kind := member(v, "Kind").Interface().(kindred.Kind)
-		scope := map[kindred.Scope]string{kindred.UnknownScope: "unknown", kindred.Namespaced: "namespaced", kindred.ClusterScoped: "cluster"}
+		kind := member(v, "Kind").Interface().(wiring.Kind)
+		scope := map[wiring.Scope]string{0: "unknown", wiring.Namespaced: "namespaced", wiring.ClusterScoped: "cluster"}
 		return fmt.Sprintf("%s/%s %s %s %T", kind.GVK.GroupVersion(), kind.GVK.Kind, kind.Resource, scope[kind.Scope], kind.New())
 	case "sets":
 		for field, value := range v.Fields() {
@@ -153,7 +153,7 @@ func answer(v reflect.Value, question, objects string) string {
 		}
 	case "relations", "maps":
 		for _, relation := range parts(v) {
-			if question == "relations" || relation.FieldByName("Shape").Interface() == kindred.Watches {
+			if question == "relations" || relation.FieldByName("Shape").Interface() == wiring.Watches {
 				answers = append(answers, nameOf(relation))
 			}
 		}

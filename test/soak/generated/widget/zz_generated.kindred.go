@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +35,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -89,53 +90,53 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	finalize := func(run *kindred.Run, obj *soakv1.Widget) (reconcile.Result, error) {
 		return r.Finalize(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, finalize, opts...)
+	return wiring.Setup(mgr, declare(), typed, finalize, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "widget"))
+	return newContext(wiring.From(ctx, "widget"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *soakv1.Widget, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureRendered sets options of the relation Rendered.
 func ConfigureRendered(opts ...RelationOption) Option {
-	return kindred.Configure(RelationRendered, opts...)
+	return wiring.Configure(RelationRendered, opts...)
 }
 
 // ConfigureDeployment sets options of the relation Deployment.
 func ConfigureDeployment(opts ...RelationOption) Option {
-	return kindred.Configure(RelationDeployment, opts...)
+	return wiring.Configure(RelationDeployment, opts...)
 }
 
 // ConfigureClaims sets options of the relation Claims.
 func ConfigureClaims(opts ...RelationOption) Option {
-	return kindred.Configure(RelationClaims, opts...)
+	return wiring.Configure(RelationClaims, opts...)
 }
 
 // ConfigureConfig sets options of the relation Config.
 func ConfigureConfig(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfig, opts...)
+	return wiring.Configure(RelationConfig, opts...)
 }
 
 // ConfigureSecret sets options of the relation Secret.
 func ConfigureSecret(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSecret, opts...)
+	return wiring.Configure(RelationSecret, opts...)
 }
 
 // ConfigureMembers sets options of the relation Members.
 func ConfigureMembers(opts ...RelationOption) Option {
-	return kindred.Configure(RelationMembers, opts...)
+	return wiring.Configure(RelationMembers, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -163,6 +164,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -181,6 +194,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -247,72 +266,72 @@ const (
 
 // The kinds that the controller watches.
 var (
-	widgetKind     = kindred.TypedKind[soakv1.Widget]("soak.example.com", "v1", "Widget", "widgets", kindred.Namespaced)
-	configMapKind  = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	deploymentKind = kindred.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", kindred.Namespaced)
-	claimKind      = kindred.TypedKind[soakv1.Claim]("soak.example.com", "v1", "Claim", "claims", kindred.Namespaced)
-	secretKind     = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	podKind        = kindred.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", kindred.Namespaced)
+	widgetKind     = wiring.TypedKind[soakv1.Widget]("soak.example.com", "v1", "Widget", "widgets", wiring.Namespaced)
+	configMapKind  = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
+	claimKind      = wiring.TypedKind[soakv1.Claim]("soak.example.com", "v1", "Claim", "claims", wiring.Namespaced)
+	secretKind     = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	podKind        = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*soakv1.Widget] {
-	return kindred.Controller[*soakv1.Widget]{
+func declare() wiring.Controller[*soakv1.Widget] {
+	return wiring.Controller[*soakv1.Widget]{
 		Name:      "widget",
 		Kind:      widgetKind,
 		Workers:   8,
 		Finalizer: "soak.example.com/record",
 		On:        primaryChanged,
-		Status: kindred.AutoStatus(func(obj *soakv1.Widget) *soakv1.WidgetStatus {
+		Status: wiring.AutoStatus(func(obj *soakv1.Widget) *soakv1.WidgetStatus {
 			return &obj.Status
 		}),
 		SetObservedGeneration: func(obj *soakv1.Widget, generation int64) {
 			obj.Status.ObservedGeneration = generation
 		},
-		Relations: []kindred.Relation[*soakv1.Widget]{{
+		Relations: []wiring.Relation[*soakv1.Widget]{{
 			Name:  RelationRendered,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*soakv1.Widget]{
-				kindred.Watch[*soakv1.Widget, *corev1.ConfigMap]{Kind: configMapKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*soakv1.Widget]{
+				wiring.Watch[*soakv1.Widget, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationDeployment,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*soakv1.Widget]{
-				kindred.Watch[*soakv1.Widget, *appsv1.Deployment]{Kind: deploymentKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*soakv1.Widget]{
+				wiring.Watch[*soakv1.Widget, *appsv1.Deployment]{Kind: deploymentKind},
 			},
 		}, {
 			Name:    RelationClaims,
-			Shape:   kindred.Backref,
+			Shape:   wiring.Backref,
 			Workers: 2,
-			Kinds: []kindred.Secondary[*soakv1.Widget]{
-				kindred.Watch[*soakv1.Widget, *soakv1.Claim]{
+			Kinds: []wiring.Secondary[*soakv1.Widget]{
+				wiring.Watch[*soakv1.Widget, *soakv1.Claim]{
 					Kind:     claimKind,
 					Backrefs: claimsRefs,
 				},
 			},
 		}, {
 			Name:  RelationConfig,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  configRefs,
-			Kinds: []kindred.Secondary[*soakv1.Widget]{
-				kindred.Watch[*soakv1.Widget, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*soakv1.Widget]{
+				wiring.Watch[*soakv1.Widget, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:         RelationSecret,
-			Shape:        kindred.Refers,
+			Shape:        wiring.Refers,
 			MetadataOnly: true,
 			Refs:         secretRefs,
-			Kinds: []kindred.Secondary[*soakv1.Widget]{
-				kindred.Watch[*soakv1.Widget, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*soakv1.Widget]{
+				wiring.Watch[*soakv1.Widget, *metav1.PartialObjectMetadata]{Kind: secretKind},
 			},
 		}, {
 			Name:      RelationMembers,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Workers:   2,
 			Selectors: membersSelectors,
-			Kinds: []kindred.Secondary[*soakv1.Widget]{
-				kindred.Watch[*soakv1.Widget, *corev1.Pod]{
+			Kinds: []wiring.Secondary[*soakv1.Widget]{
+				wiring.Watch[*soakv1.Widget, *corev1.Pod]{
 					Kind: podKind,
 					On:   membersChanged,
 				},
@@ -324,12 +343,12 @@ func declare() kindred.Controller[*soakv1.Widget] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:        run,
-		Rendered:   kindred.ManyOf[*corev1.ConfigMap](run, RelationRendered, configMapKind),
-		Deployment: kindred.ManyOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
-		Claims:     kindred.ManyOf[*soakv1.Claim](run, RelationClaims, claimKind),
-		Config:     kindred.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
-		Secret:     kindred.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
-		Members:    kindred.ManyOf[*corev1.Pod](run, RelationMembers, podKind),
+		Rendered:   wiring.ManyOf[*corev1.ConfigMap](run, RelationRendered, configMapKind),
+		Deployment: wiring.ManyOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
+		Claims:     wiring.ManyOf[*soakv1.Claim](run, RelationClaims, claimKind),
+		Config:     wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
+		Secret:     wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Members:    wiring.ManyOf[*corev1.Pod](run, RelationMembers, podKind),
 	}
 }
 
@@ -340,25 +359,25 @@ func primaryChanged(before, after *soakv1.Widget) bool {
 }
 
 // claimsRefs returns the references at .spec.widget.
-func claimsRefs(obj *soakv1.Claim) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Widget}}
+func claimsRefs(obj *soakv1.Claim) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Widget}}
 }
 
 // configRefs returns the references at .spec.config.
-func configRefs(obj *soakv1.Widget) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Config}}
+func configRefs(obj *soakv1.Widget) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
 }
 
 // secretRefs returns the references at .spec.secret.
-func secretRefs(obj *soakv1.Widget) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Secret}}
+func secretRefs(obj *soakv1.Widget) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Secret}}
 }
 
 // membersSelectors returns the selectors at .spec.members.
-func membersSelectors(obj *soakv1.Widget) []kindred.Selector {
-	var selectors []kindred.Selector
+func membersSelectors(obj *soakv1.Widget) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Members != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Members})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Members})
 	}
 	return selectors
 }
@@ -367,7 +386,7 @@ func membersSelectors(obj *soakv1.Widget) []kindred.Selector {
 // `+kindred:selects:kind=Pod,on=annotation:soak.example.com/value,workers=2` on
 // WidgetSpec.Members.
 func membersChanged(before, after *corev1.Pod) bool {
-	return kindred.AnnotationChanged(before, after, "soak.example.com/value")
+	return wiring.AnnotationChanged(before, after, "soak.example.com/value")
 }
 
 // A compile error here means that Widget has changed: run kindred generate.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,7 +29,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;update;patch;delete
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -62,28 +63,28 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	finalize := func(run *kindred.Run, obj *benchv1.App) (reconcile.Result, error) {
 		return r.Finalize(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, finalize, opts...)
+	return wiring.Setup(mgr, declare(), typed, finalize, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "app"))
+	return newContext(wiring.From(ctx, "app"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *benchv1.App, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureConfigMap sets options of the relation ConfigMap.
 func ConfigureConfigMap(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfigMap, opts...)
+	return wiring.Configure(RelationConfigMap, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -111,6 +112,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -129,6 +142,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -190,27 +209,27 @@ const (
 
 // The kinds that the controller watches.
 var (
-	appKind       = kindred.TypedKind[benchv1.App]("bench.example.com", "v1", "App", "apps", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+	appKind       = wiring.TypedKind[benchv1.App]("bench.example.com", "v1", "App", "apps", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*benchv1.App] {
-	return kindred.Controller[*benchv1.App]{
+func declare() wiring.Controller[*benchv1.App] {
+	return wiring.Controller[*benchv1.App]{
 		Name:      "app",
 		Kind:      appKind,
 		Finalizer: "bench.example.com/cleanup",
-		Status: kindred.AutoStatus(func(obj *benchv1.App) *benchv1.AppStatus {
+		Status: wiring.AutoStatus(func(obj *benchv1.App) *benchv1.AppStatus {
 			return &obj.Status
 		}),
 		SetObservedGeneration: func(obj *benchv1.App, generation int64) {
 			obj.Status.ObservedGeneration = generation
 		},
-		Relations: []kindred.Relation[*benchv1.App]{{
+		Relations: []wiring.Relation[*benchv1.App]{{
 			Name:  RelationConfigMap,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*benchv1.App]{
-				kindred.Watch[*benchv1.App, *corev1.ConfigMap]{Kind: configMapKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*benchv1.App]{
+				wiring.Watch[*benchv1.App, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}},
 	}
@@ -219,7 +238,7 @@ func declare() kindred.Controller[*benchv1.App] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		ConfigMap: kindred.ManyOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
+		ConfigMap: wiring.ManyOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
 	}
 }
 

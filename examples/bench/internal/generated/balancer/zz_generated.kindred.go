@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -27,7 +28,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -54,28 +55,28 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *benchv1.Balancer) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "balancer"))
+	return newContext(wiring.From(ctx, "balancer"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *benchv1.Balancer, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigurePods sets options of the relation Pods.
 func ConfigurePods(opts ...RelationOption) Option {
-	return kindred.Configure(RelationPods, opts...)
+	return wiring.Configure(RelationPods, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -103,6 +104,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -121,6 +134,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -182,21 +201,21 @@ const (
 
 // The kinds that the controller watches.
 var (
-	balancerKind = kindred.TypedKind[benchv1.Balancer]("bench.example.com", "v1", "Balancer", "balancers", kindred.Namespaced)
-	podKind      = kindred.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", kindred.Namespaced)
+	balancerKind = wiring.TypedKind[benchv1.Balancer]("bench.example.com", "v1", "Balancer", "balancers", wiring.Namespaced)
+	podKind      = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*benchv1.Balancer] {
-	return kindred.Controller[*benchv1.Balancer]{
+func declare() wiring.Controller[*benchv1.Balancer] {
+	return wiring.Controller[*benchv1.Balancer]{
 		Name: "balancer",
 		Kind: balancerKind,
-		Relations: []kindred.Relation[*benchv1.Balancer]{{
+		Relations: []wiring.Relation[*benchv1.Balancer]{{
 			Name:      RelationPods,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: podsSelectors,
-			Kinds: []kindred.Secondary[*benchv1.Balancer]{
-				kindred.Watch[*benchv1.Balancer, *corev1.Pod]{Kind: podKind},
+			Kinds: []wiring.Secondary[*benchv1.Balancer]{
+				wiring.Watch[*benchv1.Balancer, *corev1.Pod]{Kind: podKind},
 			},
 		}},
 	}
@@ -205,15 +224,15 @@ func declare() kindred.Controller[*benchv1.Balancer] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:  run,
-		Pods: kindred.ManyOf[*corev1.Pod](run, RelationPods, podKind),
+		Pods: wiring.ManyOf[*corev1.Pod](run, RelationPods, podKind),
 	}
 }
 
 // podsSelectors returns the selectors at .spec.pods.
-func podsSelectors(obj *benchv1.Balancer) []kindred.Selector {
-	var selectors []kindred.Selector
+func podsSelectors(obj *benchv1.Balancer) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Pods != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Pods})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Pods})
 	}
 	return selectors
 }

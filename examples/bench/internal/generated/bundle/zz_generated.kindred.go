@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,7 +33,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -79,53 +80,53 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *benchv1.Bundle) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "bundle"))
+	return newContext(wiring.From(ctx, "bundle"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *benchv1.Bundle, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureSecret sets options of the relation Secret.
 func ConfigureSecret(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSecret, opts...)
+	return wiring.Configure(RelationSecret, opts...)
 }
 
 // ConfigureConfig sets options of the relation Config.
 func ConfigureConfig(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfig, opts...)
+	return wiring.Configure(RelationConfig, opts...)
 }
 
 // ConfigureParts sets options of the relation Parts.
 func ConfigureParts(opts ...RelationOption) Option {
-	return kindred.Configure(RelationParts, opts...)
+	return wiring.Configure(RelationParts, opts...)
 }
 
 // ConfigureWidget sets options of the relation Widget.
 func ConfigureWidget(opts ...RelationOption) Option {
-	return kindred.Configure(RelationWidget, opts...)
+	return wiring.Configure(RelationWidget, opts...)
 }
 
 // ConfigureByLabels sets options of the relation ByLabels.
 func ConfigureByLabels(opts ...RelationOption) Option {
-	return kindred.Configure(RelationByLabels, opts...)
+	return wiring.Configure(RelationByLabels, opts...)
 }
 
 // ConfigureByExpressions sets options of the relation ByExpressions.
 func ConfigureByExpressions(opts ...RelationOption) Option {
-	return kindred.Configure(RelationByExpressions, opts...)
+	return wiring.Configure(RelationByExpressions, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -153,6 +154,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -171,6 +184,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -237,58 +256,58 @@ const (
 
 // The kinds that the controller watches.
 var (
-	bundleKind    = kindred.TypedKind[benchv1.Bundle]("bench.example.com", "v1", "Bundle", "bundles", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	widgetKind    = kindred.UnstructuredKind("vendor.example.com", "v1", "Widget", "widgets")
-	podKind       = kindred.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", kindred.Namespaced)
+	bundleKind    = wiring.TypedKind[benchv1.Bundle]("bench.example.com", "v1", "Bundle", "bundles", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	widgetKind    = wiring.UnstructuredKind("vendor.example.com", "v1", "Widget", "widgets")
+	podKind       = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*benchv1.Bundle] {
-	return kindred.Controller[*benchv1.Bundle]{
+func declare() wiring.Controller[*benchv1.Bundle] {
+	return wiring.Controller[*benchv1.Bundle]{
 		Name: "bundle",
 		Kind: bundleKind,
-		Relations: []kindred.Relation[*benchv1.Bundle]{{
+		Relations: []wiring.Relation[*benchv1.Bundle]{{
 			Name:  RelationSecret,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*benchv1.Bundle]{
-				kindred.Watch[*benchv1.Bundle, *corev1.Secret]{Kind: secretKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*benchv1.Bundle]{
+				wiring.Watch[*benchv1.Bundle, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:  RelationConfig,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  configRefs,
-			Kinds: []kindred.Secondary[*benchv1.Bundle]{
-				kindred.Watch[*benchv1.Bundle, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*benchv1.Bundle]{
+				wiring.Watch[*benchv1.Bundle, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationParts,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  partsRefs,
-			Kinds: []kindred.Secondary[*benchv1.Bundle]{
-				kindred.Watch[*benchv1.Bundle, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*benchv1.Bundle]{
+				wiring.Watch[*benchv1.Bundle, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationWidget,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  widgetRefs,
-			Kinds: []kindred.Secondary[*benchv1.Bundle]{
-				kindred.Watch[*benchv1.Bundle, *unstructured.Unstructured]{Kind: widgetKind},
+			Kinds: []wiring.Secondary[*benchv1.Bundle]{
+				wiring.Watch[*benchv1.Bundle, *unstructured.Unstructured]{Kind: widgetKind},
 			},
 		}, {
 			Name:      RelationByLabels,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: byLabelsSelectors,
-			Kinds: []kindred.Secondary[*benchv1.Bundle]{
-				kindred.Watch[*benchv1.Bundle, *corev1.Pod]{Kind: podKind},
+			Kinds: []wiring.Secondary[*benchv1.Bundle]{
+				wiring.Watch[*benchv1.Bundle, *corev1.Pod]{Kind: podKind},
 			},
 		}, {
 			Name:      RelationByExpressions,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: byExpressionsSelectors,
-			Kinds: []kindred.Secondary[*benchv1.Bundle]{
-				kindred.Watch[*benchv1.Bundle, *corev1.Pod]{Kind: podKind},
+			Kinds: []wiring.Secondary[*benchv1.Bundle]{
+				wiring.Watch[*benchv1.Bundle, *corev1.Pod]{Kind: podKind},
 			},
 		}},
 	}
@@ -297,48 +316,48 @@ func declare() kindred.Controller[*benchv1.Bundle] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:           run,
-		Secret:        kindred.ManyOf[*corev1.Secret](run, RelationSecret, secretKind),
-		Config:        kindred.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
-		Parts:         kindred.ManyOf[*corev1.ConfigMap](run, RelationParts, configMapKind),
-		Widget:        kindred.OneOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
-		ByLabels:      kindred.ManyOf[*corev1.Pod](run, RelationByLabels, podKind),
-		ByExpressions: kindred.ManyOf[*corev1.Pod](run, RelationByExpressions, podKind),
+		Secret:        wiring.ManyOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Config:        wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
+		Parts:         wiring.ManyOf[*corev1.ConfigMap](run, RelationParts, configMapKind),
+		Widget:        wiring.OneOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
+		ByLabels:      wiring.ManyOf[*corev1.Pod](run, RelationByLabels, podKind),
+		ByExpressions: wiring.ManyOf[*corev1.Pod](run, RelationByExpressions, podKind),
 	}
 }
 
 // configRefs returns the references at .spec.config.
-func configRefs(obj *benchv1.Bundle) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Config}}
+func configRefs(obj *benchv1.Bundle) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
 }
 
 // partsRefs returns the references at .spec.parts.
-func partsRefs(obj *benchv1.Bundle) []kindred.Ref {
-	var refs []kindred.Ref
+func partsRefs(obj *benchv1.Bundle) []wiring.Ref {
+	var refs []wiring.Ref
 	for _, part := range obj.Spec.Parts {
-		refs = append(refs, kindred.Ref{Name: part})
+		refs = append(refs, wiring.Ref{Name: part})
 	}
 	return refs
 }
 
 // widgetRefs returns the references at .spec.widget.
-func widgetRefs(obj *benchv1.Bundle) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Widget}}
+func widgetRefs(obj *benchv1.Bundle) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Widget}}
 }
 
 // byLabelsSelectors returns the selectors at .spec.byLabels.
-func byLabelsSelectors(obj *benchv1.Bundle) []kindred.Selector {
-	var selectors []kindred.Selector
+func byLabelsSelectors(obj *benchv1.Bundle) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.ByLabels != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.ByLabels})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.ByLabels})
 	}
 	return selectors
 }
 
 // byExpressionsSelectors returns the selectors at .spec.byExpressions.
-func byExpressionsSelectors(obj *benchv1.Bundle) []kindred.Selector {
-	var selectors []kindred.Selector
+func byExpressionsSelectors(obj *benchv1.Bundle) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.ByExpressions != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.ByExpressions})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.ByExpressions})
 	}
 	return selectors
 }

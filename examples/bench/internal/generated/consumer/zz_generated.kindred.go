@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -27,7 +28,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -54,28 +55,28 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *benchv1.Consumer) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "consumer"))
+	return newContext(wiring.From(ctx, "consumer"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *benchv1.Consumer, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureSecret sets options of the relation Secret.
 func ConfigureSecret(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSecret, opts...)
+	return wiring.Configure(RelationSecret, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -103,6 +104,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -121,6 +134,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -182,22 +201,22 @@ const (
 
 // The kinds that the controller watches.
 var (
-	consumerKind = kindred.TypedKind[benchv1.Consumer]("bench.example.com", "v1", "Consumer", "consumers", kindred.Namespaced)
-	secretKind   = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
+	consumerKind = wiring.TypedKind[benchv1.Consumer]("bench.example.com", "v1", "Consumer", "consumers", wiring.Namespaced)
+	secretKind   = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*benchv1.Consumer] {
-	return kindred.Controller[*benchv1.Consumer]{
+func declare() wiring.Controller[*benchv1.Consumer] {
+	return wiring.Controller[*benchv1.Consumer]{
 		Name: "consumer",
 		Kind: consumerKind,
-		Relations: []kindred.Relation[*benchv1.Consumer]{{
+		Relations: []wiring.Relation[*benchv1.Consumer]{{
 			Name:         RelationSecret,
-			Shape:        kindred.Refers,
+			Shape:        wiring.Refers,
 			MetadataOnly: true,
 			Refs:         secretRefs,
-			Kinds: []kindred.Secondary[*benchv1.Consumer]{
-				kindred.Watch[*benchv1.Consumer, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*benchv1.Consumer]{
+				wiring.Watch[*benchv1.Consumer, *metav1.PartialObjectMetadata]{Kind: secretKind},
 			},
 		}},
 	}
@@ -206,13 +225,13 @@ func declare() kindred.Controller[*benchv1.Consumer] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:    run,
-		Secret: kindred.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Secret: wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
 	}
 }
 
 // secretRefs returns the references at .spec.secret.
-func secretRefs(obj *benchv1.Consumer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Secret}}
+func secretRefs(obj *benchv1.Consumer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Secret}}
 }
 
 // A compile error here means that Consumer has changed: run kindred generate.

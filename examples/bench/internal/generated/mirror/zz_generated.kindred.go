@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,7 +27,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -62,28 +63,28 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *benchv1.Mirror) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(r), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(r), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(r), r, opts...)
+	return wiring.Adopt(mgr, declare(r), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "mirror"))
+	return newContext(wiring.From(ctx, "mirror"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *benchv1.Mirror, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
 }
 
 // ConfigureConfigMap sets options of the relation ConfigMap.
 func ConfigureConfigMap(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfigMap, opts...)
+	return wiring.Configure(RelationConfigMap, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -111,6 +112,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -129,6 +142,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -190,8 +209,8 @@ const (
 
 // The kinds that the controller watches.
 var (
-	mirrorKind    = kindred.TypedKind[benchv1.Mirror]("bench.example.com", "v1", "Mirror", "mirrors", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+	mirrorKind    = wiring.TypedKind[benchv1.Mirror]("bench.example.com", "v1", "Mirror", "mirrors", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
 )
 
 // noHooks stands in for the hooks in [NewContext], where nothing calls them.
@@ -200,16 +219,16 @@ type noHooks struct {
 }
 
 // declare describes the controller to the runtime.
-func declare(hooks Hooks) kindred.Controller[*benchv1.Mirror] {
-	return kindred.Controller[*benchv1.Mirror]{
+func declare(hooks Hooks) wiring.Controller[*benchv1.Mirror] {
+	return wiring.Controller[*benchv1.Mirror]{
 		Name: "mirror",
 		Kind: mirrorKind,
-		Relations: []kindred.Relation[*benchv1.Mirror]{{
+		Relations: []wiring.Relation[*benchv1.Mirror]{{
 			Name:           RelationConfigMap,
-			Shape:          kindred.Watches,
+			Shape:          wiring.Watches,
 			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*benchv1.Mirror]{
-				kindred.Watch[*benchv1.Mirror, *corev1.ConfigMap]{
+			Kinds: []wiring.Secondary[*benchv1.Mirror]{
+				wiring.Watch[*benchv1.Mirror, *corev1.ConfigMap]{
 					Kind: configMapKind,
 					Map:  hooks.MapConfigMap,
 				},
@@ -221,6 +240,6 @@ func declare(hooks Hooks) kindred.Controller[*benchv1.Mirror] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		ConfigMap: kindred.SignalOf(run, RelationConfigMap),
+		ConfigMap: wiring.SignalOf(run, RelationConfigMap),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -30,7 +31,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -65,38 +66,38 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *benchv1.Site) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "site"))
+	return newContext(wiring.From(ctx, "site"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *benchv1.Site, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureConfigMap sets options of the relation ConfigMap.
 func ConfigureConfigMap(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfigMap, opts...)
+	return wiring.Configure(RelationConfigMap, opts...)
 }
 
 // ConfigureSecret sets options of the relation Secret.
 func ConfigureSecret(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSecret, opts...)
+	return wiring.Configure(RelationSecret, opts...)
 }
 
 // ConfigurePods sets options of the relation Pods.
 func ConfigurePods(opts ...RelationOption) Option {
-	return kindred.Configure(RelationPods, opts...)
+	return wiring.Configure(RelationPods, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -124,6 +125,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -142,6 +155,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -205,36 +224,36 @@ const (
 
 // The kinds that the controller watches.
 var (
-	siteKind      = kindred.TypedKind[benchv1.Site]("bench.example.com", "v1", "Site", "sites", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	podKind       = kindred.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", kindred.Namespaced)
+	siteKind      = wiring.TypedKind[benchv1.Site]("bench.example.com", "v1", "Site", "sites", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	podKind       = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*benchv1.Site] {
-	return kindred.Controller[*benchv1.Site]{
+func declare() wiring.Controller[*benchv1.Site] {
+	return wiring.Controller[*benchv1.Site]{
 		Name: "site",
 		Kind: siteKind,
-		Relations: []kindred.Relation[*benchv1.Site]{{
+		Relations: []wiring.Relation[*benchv1.Site]{{
 			Name:  RelationConfigMap,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*benchv1.Site]{
-				kindred.Watch[*benchv1.Site, *corev1.ConfigMap]{Kind: configMapKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*benchv1.Site]{
+				wiring.Watch[*benchv1.Site, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationSecret,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  secretRefs,
-			Kinds: []kindred.Secondary[*benchv1.Site]{
-				kindred.Watch[*benchv1.Site, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*benchv1.Site]{
+				wiring.Watch[*benchv1.Site, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:      RelationPods,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: podsSelectors,
-			Kinds: []kindred.Secondary[*benchv1.Site]{
-				kindred.Watch[*benchv1.Site, *corev1.Pod]{Kind: podKind},
+			Kinds: []wiring.Secondary[*benchv1.Site]{
+				wiring.Watch[*benchv1.Site, *corev1.Pod]{Kind: podKind},
 			},
 		}},
 	}
@@ -243,22 +262,22 @@ func declare() kindred.Controller[*benchv1.Site] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		ConfigMap: kindred.ManyOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
-		Secret:    kindred.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
-		Pods:      kindred.ManyOf[*corev1.Pod](run, RelationPods, podKind),
+		ConfigMap: wiring.ManyOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
+		Secret:    wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Pods:      wiring.ManyOf[*corev1.Pod](run, RelationPods, podKind),
 	}
 }
 
 // secretRefs returns the references at .spec.secret.
-func secretRefs(obj *benchv1.Site) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Secret}}
+func secretRefs(obj *benchv1.Site) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Secret}}
 }
 
 // podsSelectors returns the selectors at .spec.pods.
-func podsSelectors(obj *benchv1.Site) []kindred.Selector {
-	var selectors []kindred.Selector
+func podsSelectors(obj *benchv1.Site) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Pods != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Pods})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Pods})
 	}
 	return selectors
 }

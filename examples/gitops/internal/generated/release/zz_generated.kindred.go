@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,7 +33,7 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;patch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -74,48 +75,48 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *gitopsv1.Release) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "release"))
+	return newContext(wiring.From(ctx, "release"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *gitopsv1.Release, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureHolds sets options of the relation Holds.
 func ConfigureHolds(opts ...RelationOption) Option {
-	return kindred.Configure(RelationHolds, opts...)
+	return wiring.Configure(RelationHolds, opts...)
 }
 
 // ConfigureSource sets options of the relation Source.
 func ConfigureSource(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSource, opts...)
+	return wiring.Configure(RelationSource, opts...)
 }
 
 // ConfigureSourceSnapshot sets options of the relation Source for Snapshot alone.
 func ConfigureSourceSnapshot(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationSource, snapshotKind, opts...)
+	return wiring.ConfigureKind(RelationSource, snapshotKind, opts...)
 }
 
 // ConfigureSourceConfigMap sets options of the relation Source for ConfigMap alone.
 func ConfigureSourceConfigMap(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationSource, configMapKind, opts...)
+	return wiring.ConfigureKind(RelationSource, configMapKind, opts...)
 }
 
 // ConfigureTargets sets options of the relation Targets.
 func ConfigureTargets(opts ...RelationOption) Option {
-	return kindred.Configure(RelationTargets, opts...)
+	return wiring.Configure(RelationTargets, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -143,6 +144,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -161,6 +174,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -224,44 +243,44 @@ const (
 
 // The kinds that the controller watches.
 var (
-	releaseKind    = kindred.TypedKind[gitopsv1.Release]("gitops.example.com", "v1", "Release", "releases", kindred.Namespaced)
-	holdKind       = kindred.TypedKind[gitopsv1.Hold]("gitops.example.com", "v1", "Hold", "holds", kindred.Namespaced)
-	snapshotKind   = kindred.TypedKind[gitopsv1.Snapshot]("gitops.example.com", "v1", "Snapshot", "snapshots", kindred.Namespaced)
-	configMapKind  = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	deploymentKind = kindred.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", kindred.Namespaced)
+	releaseKind    = wiring.TypedKind[gitopsv1.Release]("gitops.example.com", "v1", "Release", "releases", wiring.Namespaced)
+	holdKind       = wiring.TypedKind[gitopsv1.Hold]("gitops.example.com", "v1", "Hold", "holds", wiring.Namespaced)
+	snapshotKind   = wiring.TypedKind[gitopsv1.Snapshot]("gitops.example.com", "v1", "Snapshot", "snapshots", wiring.Namespaced)
+	configMapKind  = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*gitopsv1.Release] {
-	return kindred.Controller[*gitopsv1.Release]{
+func declare() wiring.Controller[*gitopsv1.Release] {
+	return wiring.Controller[*gitopsv1.Release]{
 		Name:    "release",
 		Kind:    releaseKind,
 		Workers: 4,
 		On:      primaryChanged,
-		Relations: []kindred.Relation[*gitopsv1.Release]{{
+		Relations: []wiring.Relation[*gitopsv1.Release]{{
 			Name:  RelationHolds,
-			Shape: kindred.Backref,
-			Kinds: []kindred.Secondary[*gitopsv1.Release]{
-				kindred.Watch[*gitopsv1.Release, *gitopsv1.Hold]{
+			Shape: wiring.Backref,
+			Kinds: []wiring.Secondary[*gitopsv1.Release]{
+				wiring.Watch[*gitopsv1.Release, *gitopsv1.Hold]{
 					Kind:     holdKind,
 					Backrefs: holdsRefs,
 				},
 			},
 		}, {
 			Name:         RelationSource,
-			Shape:        kindred.Refers,
+			Shape:        wiring.Refers,
 			MetadataOnly: true,
 			Refs:         sourceRefs,
-			Kinds: []kindred.Secondary[*gitopsv1.Release]{
-				kindred.Watch[*gitopsv1.Release, *metav1.PartialObjectMetadata]{Kind: snapshotKind},
-				kindred.Watch[*gitopsv1.Release, *metav1.PartialObjectMetadata]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*gitopsv1.Release]{
+				wiring.Watch[*gitopsv1.Release, *metav1.PartialObjectMetadata]{Kind: snapshotKind},
+				wiring.Watch[*gitopsv1.Release, *metav1.PartialObjectMetadata]{Kind: configMapKind},
 			},
 		}, {
 			Name:      RelationTargets,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: targetsSelectors,
-			Kinds: []kindred.Secondary[*gitopsv1.Release]{
-				kindred.Watch[*gitopsv1.Release, *appsv1.Deployment]{
+			Kinds: []wiring.Secondary[*gitopsv1.Release]{
+				wiring.Watch[*gitopsv1.Release, *appsv1.Deployment]{
 					Kind: deploymentKind,
 					On:   targetsChanged,
 				},
@@ -273,13 +292,13 @@ func declare() kindred.Controller[*gitopsv1.Release] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:   run,
-		Holds: kindred.ManyOf[*gitopsv1.Hold](run, RelationHolds, holdKind),
+		Holds: wiring.ManyOf[*gitopsv1.Hold](run, RelationHolds, holdKind),
 		Source: SourceKinds{
-			Signal:    kindred.SignalOf(run, RelationSource),
-			Snapshot:  kindred.OneOf[*gitopsv1.Snapshot](run, RelationSource, snapshotKind),
-			ConfigMap: kindred.OneOf[*corev1.ConfigMap](run, RelationSource, configMapKind),
+			Signal:    wiring.SignalOf(run, RelationSource),
+			Snapshot:  wiring.OneOf[*gitopsv1.Snapshot](run, RelationSource, snapshotKind),
+			ConfigMap: wiring.OneOf[*corev1.ConfigMap](run, RelationSource, configMapKind),
 		},
-		Targets: kindred.ManyOf[*appsv1.Deployment](run, RelationTargets, deploymentKind),
+		Targets: wiring.ManyOf[*appsv1.Deployment](run, RelationTargets, deploymentKind),
 	}
 }
 
@@ -290,18 +309,18 @@ func primaryChanged(before, after *gitopsv1.Release) bool {
 }
 
 // holdsRefs returns the references at .spec.release.
-func holdsRefs(obj *gitopsv1.Hold) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Release}}
+func holdsRefs(obj *gitopsv1.Hold) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Release}}
 }
 
 // sourceRefs returns the references at .spec.source.
-func sourceRefs(obj *gitopsv1.Release) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Source.Name, Kind: obj.Spec.Source.Kind}}
+func sourceRefs(obj *gitopsv1.Release) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Source.Name, Kind: obj.Spec.Source.Kind}}
 }
 
 // targetsSelectors returns the selectors at .spec.targets.
-func targetsSelectors(obj *gitopsv1.Release) []kindred.Selector {
-	return []kindred.Selector{{Match: &obj.Spec.Targets}}
+func targetsSelectors(obj *gitopsv1.Release) []wiring.Selector {
+	return []wiring.Selector{{Match: &obj.Spec.Targets}}
 }
 
 // targetsChanged reports whether an update counts. From

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,7 +28,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -59,33 +60,33 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *appsv1.Deployment) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "reloader"))
+	return newContext(wiring.From(ctx, "reloader"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *appsv1.Deployment, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureSecrets sets options of the relation Secrets.
 func ConfigureSecrets(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSecrets, opts...)
+	return wiring.Configure(RelationSecrets, opts...)
 }
 
 // ConfigureConfigMaps sets options of the relation ConfigMaps.
 func ConfigureConfigMaps(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfigMaps, opts...)
+	return wiring.Configure(RelationConfigMaps, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -113,6 +114,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -131,6 +144,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -193,32 +212,32 @@ const (
 
 // The kinds that the controller watches.
 var (
-	deploymentKind = kindred.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", kindred.Namespaced)
-	secretKind     = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	configMapKind  = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
+	secretKind     = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	configMapKind  = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*appsv1.Deployment] {
-	return kindred.Controller[*appsv1.Deployment]{
+func declare() wiring.Controller[*appsv1.Deployment] {
+	return wiring.Controller[*appsv1.Deployment]{
 		Name: "reloader",
 		Kind: deploymentKind,
 		On:   primaryChanged,
-		Relations: []kindred.Relation[*appsv1.Deployment]{{
+		Relations: []wiring.Relation[*appsv1.Deployment]{{
 			Name:         RelationSecrets,
-			Shape:        kindred.Refers,
+			Shape:        wiring.Refers,
 			MetadataOnly: true,
 			Refs:         secretsRefs,
-			Kinds: []kindred.Secondary[*appsv1.Deployment]{
-				kindred.Watch[*appsv1.Deployment, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *metav1.PartialObjectMetadata]{Kind: secretKind},
 			},
 		}, {
 			Name:         RelationConfigMaps,
-			Shape:        kindred.Refers,
+			Shape:        wiring.Refers,
 			MetadataOnly: true,
 			Refs:         configMapsRefs,
-			Kinds: []kindred.Secondary[*appsv1.Deployment]{
-				kindred.Watch[*appsv1.Deployment, *metav1.PartialObjectMetadata]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *metav1.PartialObjectMetadata]{Kind: configMapKind},
 			},
 		}},
 	}
@@ -227,8 +246,8 @@ func declare() kindred.Controller[*appsv1.Deployment] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:        run,
-		Secrets:    kindred.ManyOf[*corev1.Secret](run, RelationSecrets, secretKind),
-		ConfigMaps: kindred.ManyOf[*corev1.ConfigMap](run, RelationConfigMaps, configMapKind),
+		Secrets:    wiring.ManyOf[*corev1.Secret](run, RelationSecrets, secretKind),
+		ConfigMaps: wiring.ManyOf[*corev1.ConfigMap](run, RelationConfigMaps, configMapKind),
 	}
 }
 
@@ -239,11 +258,11 @@ func primaryChanged(before, after *appsv1.Deployment) bool {
 }
 
 // secretsRefs returns the references at .spec.template.
-func secretsRefs(obj *appsv1.Deployment) []kindred.Ref {
-	return kindred.PodTemplateRefs(&obj.Spec.Template, "Secret")
+func secretsRefs(obj *appsv1.Deployment) []wiring.Ref {
+	return wiring.PodTemplateRefs(&obj.Spec.Template, "Secret")
 }
 
 // configMapsRefs returns the references at .spec.template.
-func configMapsRefs(obj *appsv1.Deployment) []kindred.Ref {
-	return kindred.PodTemplateRefs(&obj.Spec.Template, "ConfigMap")
+func configMapsRefs(obj *appsv1.Deployment) []wiring.Ref {
+	return wiring.PodTemplateRefs(&obj.Spec.Template, "ConfigMap")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,7 +34,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -73,43 +74,43 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *shopv1.Store) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "store"))
+	return newContext(wiring.From(ctx, "store"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *shopv1.Store, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureDeployment sets options of the relation Deployment.
 func ConfigureDeployment(opts ...RelationOption) Option {
-	return kindred.Configure(RelationDeployment, opts...)
+	return wiring.Configure(RelationDeployment, opts...)
 }
 
 // ConfigureService sets options of the relation Service.
 func ConfigureService(opts ...RelationOption) Option {
-	return kindred.Configure(RelationService, opts...)
+	return wiring.Configure(RelationService, opts...)
 }
 
 // ConfigureCatalog sets options of the relation Catalog.
 func ConfigureCatalog(opts ...RelationOption) Option {
-	return kindred.Configure(RelationCatalog, opts...)
+	return wiring.Configure(RelationCatalog, opts...)
 }
 
 // ConfigureCredentials sets options of the relation Credentials.
 func ConfigureCredentials(opts ...RelationOption) Option {
-	return kindred.Configure(RelationCredentials, opts...)
+	return wiring.Configure(RelationCredentials, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -137,6 +138,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -155,6 +168,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -219,51 +238,51 @@ const (
 
 // The kinds that the controller watches.
 var (
-	storeKind      = kindred.TypedKind[shopv1.Store]("shop.example.com", "v1", "Store", "stores", kindred.Namespaced)
-	deploymentKind = kindred.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", kindred.Namespaced)
-	serviceKind    = kindred.TypedKind[corev1.Service]("", "v1", "Service", "services", kindred.Namespaced)
-	configMapKind  = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	secretKind     = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
+	storeKind      = wiring.TypedKind[shopv1.Store]("shop.example.com", "v1", "Store", "stores", wiring.Namespaced)
+	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
+	serviceKind    = wiring.TypedKind[corev1.Service]("", "v1", "Service", "services", wiring.Namespaced)
+	configMapKind  = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind     = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*shopv1.Store] {
-	return kindred.Controller[*shopv1.Store]{
+func declare() wiring.Controller[*shopv1.Store] {
+	return wiring.Controller[*shopv1.Store]{
 		Name:    "store",
 		Kind:    storeKind,
 		Workers: 4,
-		Status: kindred.AutoStatus(func(obj *shopv1.Store) *shopv1.StoreStatus {
+		Status: wiring.AutoStatus(func(obj *shopv1.Store) *shopv1.StoreStatus {
 			return &obj.Status
 		}),
 		SetObservedGeneration: func(obj *shopv1.Store, generation int64) {
 			obj.Status.ObservedGeneration = generation
 		},
-		Relations: []kindred.Relation[*shopv1.Store]{{
+		Relations: []wiring.Relation[*shopv1.Store]{{
 			Name:  RelationDeployment,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*shopv1.Store]{
-				kindred.Watch[*shopv1.Store, *appsv1.Deployment]{Kind: deploymentKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*shopv1.Store]{
+				wiring.Watch[*shopv1.Store, *appsv1.Deployment]{Kind: deploymentKind},
 			},
 		}, {
 			Name:  RelationService,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*shopv1.Store]{
-				kindred.Watch[*shopv1.Store, *corev1.Service]{Kind: serviceKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*shopv1.Store]{
+				wiring.Watch[*shopv1.Store, *corev1.Service]{Kind: serviceKind},
 			},
 		}, {
 			Name:  RelationCatalog,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  catalogRefs,
-			Kinds: []kindred.Secondary[*shopv1.Store]{
-				kindred.Watch[*shopv1.Store, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*shopv1.Store]{
+				wiring.Watch[*shopv1.Store, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:         RelationCredentials,
-			Shape:        kindred.Refers,
+			Shape:        wiring.Refers,
 			MetadataOnly: true,
 			Refs:         credentialsRefs,
-			Kinds: []kindred.Secondary[*shopv1.Store]{
-				kindred.Watch[*shopv1.Store, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*shopv1.Store]{
+				wiring.Watch[*shopv1.Store, *metav1.PartialObjectMetadata]{Kind: secretKind},
 			},
 		}},
 	}
@@ -272,23 +291,23 @@ func declare() kindred.Controller[*shopv1.Store] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:         run,
-		Deployment:  kindred.ManyOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
-		Service:     kindred.ManyOf[*corev1.Service](run, RelationService, serviceKind),
-		Catalog:     kindred.OneOf[*corev1.ConfigMap](run, RelationCatalog, configMapKind),
-		Credentials: kindred.OneOf[*corev1.Secret](run, RelationCredentials, secretKind),
+		Deployment:  wiring.ManyOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
+		Service:     wiring.ManyOf[*corev1.Service](run, RelationService, serviceKind),
+		Catalog:     wiring.OneOf[*corev1.ConfigMap](run, RelationCatalog, configMapKind),
+		Credentials: wiring.OneOf[*corev1.Secret](run, RelationCredentials, secretKind),
 	}
 }
 
 // catalogRefs returns the references at .spec.catalog.
-func catalogRefs(obj *shopv1.Store) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Catalog}}
+func catalogRefs(obj *shopv1.Store) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Catalog}}
 }
 
 // credentialsRefs returns the references at .spec.credentials.
-func credentialsRefs(obj *shopv1.Store) []kindred.Ref {
-	var refs []kindred.Ref
+func credentialsRefs(obj *shopv1.Store) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Credentials != nil {
-		refs = append(refs, kindred.Ref{Name: obj.Spec.Credentials.Name})
+		refs = append(refs, wiring.Ref{Name: obj.Spec.Credentials.Name})
 	}
 	return refs
 }

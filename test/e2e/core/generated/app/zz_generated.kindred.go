@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	appsv1 "k8s.io/api/apps/v1"
 	corev12 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -30,7 +31,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -68,33 +69,33 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	finalize := func(run *kindred.Run, obj *corev1.App) (reconcile.Result, error) {
 		return r.Finalize(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, finalize, opts...)
+	return wiring.Setup(mgr, declare(), typed, finalize, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "app"))
+	return newContext(wiring.From(ctx, "app"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *corev1.App, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureDeployment sets options of the relation Deployment.
 func ConfigureDeployment(opts ...RelationOption) Option {
-	return kindred.Configure(RelationDeployment, opts...)
+	return wiring.Configure(RelationDeployment, opts...)
 }
 
 // ConfigureConfig sets options of the relation Config.
 func ConfigureConfig(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfig, opts...)
+	return wiring.Configure(RelationConfig, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -122,6 +123,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -140,6 +153,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -202,36 +221,36 @@ const (
 
 // The kinds that the controller watches.
 var (
-	appKind        = kindred.TypedKind[corev1.App]("core.example.com", "v1", "App", "apps", kindred.Namespaced)
-	deploymentKind = kindred.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", kindred.Namespaced)
-	configMapKind  = kindred.TypedKind[corev12.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+	appKind        = wiring.TypedKind[corev1.App]("core.example.com", "v1", "App", "apps", wiring.Namespaced)
+	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
+	configMapKind  = wiring.TypedKind[corev12.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*corev1.App] {
-	return kindred.Controller[*corev1.App]{
+func declare() wiring.Controller[*corev1.App] {
+	return wiring.Controller[*corev1.App]{
 		Name:      "app",
 		Kind:      appKind,
 		Workers:   4,
 		Finalizer: "core.example.com/cleanup",
-		Status: kindred.AutoStatus(func(obj *corev1.App) *corev1.AppStatus {
+		Status: wiring.AutoStatus(func(obj *corev1.App) *corev1.AppStatus {
 			return &obj.Status
 		}),
 		SetObservedGeneration: func(obj *corev1.App, generation int64) {
 			obj.Status.ObservedGeneration = generation
 		},
-		Relations: []kindred.Relation[*corev1.App]{{
+		Relations: []wiring.Relation[*corev1.App]{{
 			Name:  RelationDeployment,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*corev1.App]{
-				kindred.Watch[*corev1.App, *appsv1.Deployment]{Kind: deploymentKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*corev1.App]{
+				wiring.Watch[*corev1.App, *appsv1.Deployment]{Kind: deploymentKind},
 			},
 		}, {
 			Name:  RelationConfig,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  configRefs,
-			Kinds: []kindred.Secondary[*corev1.App]{
-				kindred.Watch[*corev1.App, *corev12.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*corev1.App]{
+				wiring.Watch[*corev1.App, *corev12.ConfigMap]{Kind: configMapKind},
 			},
 		}},
 	}
@@ -240,14 +259,14 @@ func declare() kindred.Controller[*corev1.App] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:        run,
-		Deployment: kindred.ManyOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
-		Config:     kindred.OneOf[*corev12.ConfigMap](run, RelationConfig, configMapKind),
+		Deployment: wiring.ManyOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
+		Config:     wiring.OneOf[*corev12.ConfigMap](run, RelationConfig, configMapKind),
 	}
 }
 
 // configRefs returns the references at .spec.config.
-func configRefs(obj *corev1.App) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Config}}
+func configRefs(obj *corev1.App) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
 }
 
 // A compile error here means that App has changed: run kindred generate.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,7 +29,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -75,33 +76,33 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *corev12.Feed) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(r), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(r), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(r), r, opts...)
+	return wiring.Adopt(mgr, declare(r), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "feed"))
+	return newContext(wiring.From(ctx, "feed"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *corev12.Feed, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
 }
 
 // ConfigureTopics sets options of the relation Topics.
 func ConfigureTopics(opts ...RelationOption) Option {
-	return kindred.Configure(RelationTopics, opts...)
+	return wiring.Configure(RelationTopics, opts...)
 }
 
 // ConfigureToken sets options of the relation Token.
 func ConfigureToken(opts ...RelationOption) Option {
-	return kindred.Configure(RelationToken, opts...)
+	return wiring.Configure(RelationToken, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -129,6 +130,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -147,6 +160,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -209,9 +228,9 @@ const (
 
 // The kinds that the controller watches.
 var (
-	feedKind      = kindred.TypedKind[corev12.Feed]("core.example.com", "v1", "Feed", "feeds", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
+	feedKind      = wiring.TypedKind[corev12.Feed]("core.example.com", "v1", "Feed", "feeds", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
 )
 
 // noHooks stands in for the hooks in [NewContext], where nothing calls them.
@@ -220,19 +239,19 @@ type noHooks struct {
 }
 
 // declare describes the controller to the runtime.
-func declare(hooks Hooks) kindred.Controller[*corev12.Feed] {
-	return kindred.Controller[*corev12.Feed]{
+func declare(hooks Hooks) wiring.Controller[*corev12.Feed] {
+	return wiring.Controller[*corev12.Feed]{
 		Name: "feed",
 		Kind: feedKind,
-		Status: kindred.AutoStatus(func(obj *corev12.Feed) *corev12.FeedStatus {
+		Status: wiring.AutoStatus(func(obj *corev12.Feed) *corev12.FeedStatus {
 			return &obj.Status
 		}),
-		Relations: []kindred.Relation[*corev12.Feed]{{
+		Relations: []wiring.Relation[*corev12.Feed]{{
 			Name:           RelationTopics,
-			Shape:          kindred.Watches,
+			Shape:          wiring.Watches,
 			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*corev12.Feed]{
-				kindred.Watch[*corev12.Feed, *corev1.ConfigMap]{
+			Kinds: []wiring.Secondary[*corev12.Feed]{
+				wiring.Watch[*corev12.Feed, *corev1.ConfigMap]{
 					Kind:   configMapKind,
 					Map:    hooks.MapTopics,
 					Handle: hooks.HandleTopics,
@@ -240,10 +259,10 @@ func declare(hooks Hooks) kindred.Controller[*corev12.Feed] {
 			},
 		}, {
 			Name:  RelationToken,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  tokenRefs,
-			Kinds: []kindred.Secondary[*corev12.Feed]{
-				kindred.Watch[*corev12.Feed, *corev1.Secret]{
+			Kinds: []wiring.Secondary[*corev12.Feed]{
+				wiring.Watch[*corev12.Feed, *corev1.Secret]{
 					Kind:   secretKind,
 					Handle: hooks.HandleToken,
 				},
@@ -255,14 +274,14 @@ func declare(hooks Hooks) kindred.Controller[*corev12.Feed] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:    run,
-		Topics: kindred.SignalOf(run, RelationTopics),
-		Token:  kindred.OneOf[*corev1.Secret](run, RelationToken, secretKind),
+		Topics: wiring.SignalOf(run, RelationTopics),
+		Token:  wiring.OneOf[*corev1.Secret](run, RelationToken, secretKind),
 	}
 }
 
 // tokenRefs returns the references at .spec.token.
-func tokenRefs(obj *corev12.Feed) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Token}}
+func tokenRefs(obj *corev12.Feed) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Token}}
 }
 
 // A compile error here means that Feed has changed: run kindred generate.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,7 +24,7 @@ import (
 // +kubebuilder:rbac:groups=absent.example.com,resources=widgets,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -46,23 +47,23 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *unstructured.Unstructured) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "missingprimary"))
+	return newContext(wiring.From(ctx, "missingprimary"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *unstructured.Unstructured, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -90,6 +91,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -108,6 +121,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -168,12 +187,12 @@ const (
 
 // The kinds that the controller watches.
 var (
-	widgetKind = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
+	widgetKind = wiring.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*unstructured.Unstructured] {
-	return kindred.Controller[*unstructured.Unstructured]{
+func declare() wiring.Controller[*unstructured.Unstructured] {
+	return wiring.Controller[*unstructured.Unstructured]{
 		Name: "missingprimary",
 		Kind: widgetKind,
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -26,7 +27,7 @@ import (
 // +kubebuilder:rbac:groups=absent.example.com,resources=widgets,verbs=get;list;watch;create;update;patch;delete
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -53,28 +54,28 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *corev1.ConfigMap) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "missingsecondary"))
+	return newContext(wiring.From(ctx, "missingsecondary"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *corev1.ConfigMap, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureWidget sets options of the relation Widget.
 func ConfigureWidget(opts ...RelationOption) Option {
-	return kindred.Configure(RelationWidget, opts...)
+	return wiring.Configure(RelationWidget, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -102,6 +103,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -120,6 +133,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -181,20 +200,20 @@ const (
 
 // The kinds that the controller watches.
 var (
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	widgetKind    = kindred.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	widgetKind    = wiring.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*corev1.ConfigMap] {
-	return kindred.Controller[*corev1.ConfigMap]{
+func declare() wiring.Controller[*corev1.ConfigMap] {
+	return wiring.Controller[*corev1.ConfigMap]{
 		Name: "missingsecondary",
 		Kind: configMapKind,
-		Relations: []kindred.Relation[*corev1.ConfigMap]{{
+		Relations: []wiring.Relation[*corev1.ConfigMap]{{
 			Name:  RelationWidget,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*corev1.ConfigMap]{
-				kindred.Watch[*corev1.ConfigMap, *unstructured.Unstructured]{Kind: widgetKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*corev1.ConfigMap]{
+				wiring.Watch[*corev1.ConfigMap, *unstructured.Unstructured]{Kind: widgetKind},
 			},
 		}},
 	}
@@ -203,6 +222,6 @@ func declare() kindred.Controller[*corev1.ConfigMap] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:    run,
-		Widget: kindred.ManyOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
+		Widget: wiring.ManyOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev12 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -29,7 +30,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -83,48 +84,48 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *corev1.Mount) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(r), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(r), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(r), r, opts...)
+	return wiring.Adopt(mgr, declare(r), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "mount"))
+	return newContext(wiring.From(ctx, "mount"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *corev1.Mount, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
 }
 
 // ConfigureMappedSecret sets options of the relation MappedSecret.
 func ConfigureMappedSecret(opts ...RelationOption) Option {
-	return kindred.Configure(RelationMappedSecret, opts...)
+	return wiring.Configure(RelationMappedSecret, opts...)
 }
 
 // ConfigureMappedConfigMap sets options of the relation MappedConfigMap.
 func ConfigureMappedConfigMap(opts ...RelationOption) Option {
-	return kindred.Configure(RelationMappedConfigMap, opts...)
+	return wiring.Configure(RelationMappedConfigMap, opts...)
 }
 
 // ConfigureSource sets options of the relation Source.
 func ConfigureSource(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSource, opts...)
+	return wiring.Configure(RelationSource, opts...)
 }
 
 // ConfigureSourceSecret sets options of the relation Source for Secret alone.
 func ConfigureSourceSecret(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationSource, secretKind, opts...)
+	return wiring.ConfigureKind(RelationSource, secretKind, opts...)
 }
 
 // ConfigureSourceConfigMap sets options of the relation Source for ConfigMap alone.
 func ConfigureSourceConfigMap(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationSource, configMapKind, opts...)
+	return wiring.ConfigureKind(RelationSource, configMapKind, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -152,6 +153,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -170,6 +183,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -233,9 +252,9 @@ const (
 
 // The kinds that the controller watches.
 var (
-	mountKind     = kindred.TypedKind[corev1.Mount]("core.example.com", "v1", "Mount", "mounts", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev12.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev12.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+	mountKind     = wiring.TypedKind[corev1.Mount]("core.example.com", "v1", "Mount", "mounts", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev12.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev12.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
 )
 
 // noHooks stands in for the hooks in [NewContext], where nothing calls them.
@@ -244,40 +263,40 @@ type noHooks struct {
 }
 
 // declare describes the controller to the runtime.
-func declare(hooks Hooks) kindred.Controller[*corev1.Mount] {
-	return kindred.Controller[*corev1.Mount]{
+func declare(hooks Hooks) wiring.Controller[*corev1.Mount] {
+	return wiring.Controller[*corev1.Mount]{
 		Name: "mount",
 		Kind: mountKind,
-		Relations: []kindred.Relation[*corev1.Mount]{{
+		Relations: []wiring.Relation[*corev1.Mount]{{
 			Name:           RelationMappedSecret,
-			Shape:          kindred.Watches,
+			Shape:          wiring.Watches,
 			MetadataOnly:   true,
 			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*corev1.Mount]{
-				kindred.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{
+			Kinds: []wiring.Secondary[*corev1.Mount]{
+				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{
 					Kind: secretKind,
 					Map:  hooks.MapMappedSecret,
 				},
 			},
 		}, {
 			Name:           RelationMappedConfigMap,
-			Shape:          kindred.Watches,
+			Shape:          wiring.Watches,
 			MetadataOnly:   true,
 			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*corev1.Mount]{
-				kindred.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{
+			Kinds: []wiring.Secondary[*corev1.Mount]{
+				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{
 					Kind: configMapKind,
 					Map:  hooks.MapMappedConfigMap,
 				},
 			},
 		}, {
 			Name:         RelationSource,
-			Shape:        kindred.Refers,
+			Shape:        wiring.Refers,
 			MetadataOnly: true,
 			Refs:         sourceRefs,
-			Kinds: []kindred.Secondary[*corev1.Mount]{
-				kindred.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{Kind: secretKind},
-				kindred.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*corev1.Mount]{
+				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{Kind: secretKind},
+				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{Kind: configMapKind},
 			},
 		}},
 	}
@@ -286,24 +305,24 @@ func declare(hooks Hooks) kindred.Controller[*corev1.Mount] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:             run,
-		MappedSecret:    kindred.SignalOf(run, RelationMappedSecret),
-		MappedConfigMap: kindred.SignalOf(run, RelationMappedConfigMap),
+		MappedSecret:    wiring.SignalOf(run, RelationMappedSecret),
+		MappedConfigMap: wiring.SignalOf(run, RelationMappedConfigMap),
 		Source: SourceKinds{
-			Signal:    kindred.SignalOf(run, RelationSource),
-			Secret:    kindred.OneOf[*corev12.Secret](run, RelationSource, secretKind),
-			ConfigMap: kindred.OneOf[*corev12.ConfigMap](run, RelationSource, configMapKind),
+			Signal:    wiring.SignalOf(run, RelationSource),
+			Secret:    wiring.OneOf[*corev12.Secret](run, RelationSource, secretKind),
+			ConfigMap: wiring.OneOf[*corev12.ConfigMap](run, RelationSource, configMapKind),
 		},
 	}
 }
 
 // sourceRefs returns the references at .spec.source.
-func sourceRefs(obj *corev1.Mount) []kindred.Ref {
-	var refs []kindred.Ref
+func sourceRefs(obj *corev1.Mount) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Source != nil {
-		refs = append(refs, kindred.Ref{
+		refs = append(refs, wiring.Ref{
 			Name:  obj.Spec.Source.Name,
 			Kind:  obj.Spec.Source.Kind,
-			Group: kindred.Text(obj.Spec.Source.APIGroup),
+			Group: wiring.Text(obj.Spec.Source.APIGroup),
 		})
 	}
 	return refs

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -29,7 +30,7 @@ import (
 // +kubebuilder:rbac:groups=addons.example.com,resources=drivers,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -71,43 +72,43 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Hub) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "addon"))
+	return newContext(wiring.From(ctx, "addon"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Hub, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureNamed sets options of the relation Named.
 func ConfigureNamed(opts ...RelationOption) Option {
-	return kindred.Configure(RelationNamed, opts...)
+	return wiring.Configure(RelationNamed, opts...)
 }
 
 // ConfigureSelected sets options of the relation Selected.
 func ConfigureSelected(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSelected, opts...)
+	return wiring.Configure(RelationSelected, opts...)
 }
 
 // ConfigureOwned sets options of the relation Owned.
 func ConfigureOwned(opts ...RelationOption) Option {
-	return kindred.Configure(RelationOwned, opts...)
+	return wiring.Configure(RelationOwned, opts...)
 }
 
 // ConfigureDriver sets options of the relation Driver.
 func ConfigureDriver(opts ...RelationOption) Option {
-	return kindred.Configure(RelationDriver, opts...)
+	return wiring.Configure(RelationDriver, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -135,6 +136,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -153,6 +166,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -217,47 +236,47 @@ const (
 
 // The kinds that the controller watches.
 var (
-	hubKind    = kindred.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", kindred.Namespaced)
-	pluginKind = kindred.UnstructuredKind("addons.example.com", "v1", "Plugin", "plugins")
-	driverKind = kindred.UnstructuredKind("addons.example.com", "v1", "Driver", "drivers")
+	hubKind    = wiring.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", wiring.Namespaced)
+	pluginKind = wiring.UnstructuredKind("addons.example.com", "v1", "Plugin", "plugins")
+	driverKind = wiring.UnstructuredKind("addons.example.com", "v1", "Driver", "drivers")
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*relationsv1.Hub] {
-	return kindred.Controller[*relationsv1.Hub]{
+func declare() wiring.Controller[*relationsv1.Hub] {
+	return wiring.Controller[*relationsv1.Hub]{
 		Name: "addon",
 		Kind: hubKind,
-		Relations: []kindred.Relation[*relationsv1.Hub]{{
+		Relations: []wiring.Relation[*relationsv1.Hub]{{
 			Name:     RelationNamed,
-			Shape:    kindred.Refers,
+			Shape:    wiring.Refers,
 			Optional: true,
 			Refs:     namedRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
 			},
 		}, {
 			Name:      RelationSelected,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Optional:  true,
 			Selectors: selectedSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
 			},
 		}, {
 			Name:     RelationOwned,
-			Shape:    kindred.Owns,
+			Shape:    wiring.Owns,
 			Optional: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
 			},
 		}, {
 			Name:         RelationDriver,
-			Shape:        kindred.Refers,
+			Shape:        wiring.Refers,
 			MetadataOnly: true,
 			Optional:     true,
 			Refs:         driverRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *metav1.PartialObjectMetadata]{Kind: driverKind},
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *metav1.PartialObjectMetadata]{Kind: driverKind},
 			},
 		}},
 	}
@@ -266,24 +285,24 @@ func declare() kindred.Controller[*relationsv1.Hub] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:      run,
-		Named:    kindred.OneOf[*unstructured.Unstructured](run, RelationNamed, pluginKind),
-		Selected: kindred.ManyOf[*unstructured.Unstructured](run, RelationSelected, pluginKind),
-		Owned:    kindred.ManyOf[*unstructured.Unstructured](run, RelationOwned, pluginKind),
-		Driver:   kindred.OneOf[*unstructured.Unstructured](run, RelationDriver, driverKind),
+		Named:    wiring.OneOf[*unstructured.Unstructured](run, RelationNamed, pluginKind),
+		Selected: wiring.ManyOf[*unstructured.Unstructured](run, RelationSelected, pluginKind),
+		Owned:    wiring.ManyOf[*unstructured.Unstructured](run, RelationOwned, pluginKind),
+		Driver:   wiring.OneOf[*unstructured.Unstructured](run, RelationDriver, driverKind),
 	}
 }
 
 // namedRefs returns the references at .metadata.labels[plugin].
-func namedRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["plugin"]}}
+func namedRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["plugin"]}}
 }
 
 // selectedSelectors returns the selectors of the relation Selected.
-func selectedSelectors(obj *relationsv1.Hub) []kindred.Selector {
-	return []kindred.Selector{{Labels: map[string]string{"hub": obj.GetName()}}}
+func selectedSelectors(obj *relationsv1.Hub) []wiring.Selector {
+	return []wiring.Selector{{Labels: map[string]string{"hub": obj.GetName()}}}
 }
 
 // driverRefs returns the references at .metadata.labels[driver].
-func driverRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["driver"]}}
+func driverRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["driver"]}}
 }

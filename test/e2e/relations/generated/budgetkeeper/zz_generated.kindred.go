@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,7 +30,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -82,53 +83,53 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *policyv1.PodDisruptionBudget) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "budget-keeper"))
+	return newContext(wiring.From(ctx, "budget-keeper"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *policyv1.PodDisruptionBudget, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureTyped sets options of the relation Typed.
 func ConfigureTyped(opts ...RelationOption) Option {
-	return kindred.Configure(RelationTyped, opts...)
+	return wiring.Configure(RelationTyped, opts...)
 }
 
 // ConfigureUntyped sets options of the relation Untyped.
 func ConfigureUntyped(opts ...RelationOption) Option {
-	return kindred.Configure(RelationUntyped, opts...)
+	return wiring.Configure(RelationUntyped, opts...)
 }
 
 // ConfigureKeyed sets options of the relation Keyed.
 func ConfigureKeyed(opts ...RelationOption) Option {
-	return kindred.Configure(RelationKeyed, opts...)
+	return wiring.Configure(RelationKeyed, opts...)
 }
 
 // ConfigureAnywhere sets options of the relation Anywhere.
 func ConfigureAnywhere(opts ...RelationOption) Option {
-	return kindred.Configure(RelationAnywhere, opts...)
+	return wiring.Configure(RelationAnywhere, opts...)
 }
 
 // ConfigureHere sets options of the relation Here.
 func ConfigureHere(opts ...RelationOption) Option {
-	return kindred.Configure(RelationHere, opts...)
+	return wiring.Configure(RelationHere, opts...)
 }
 
 // ConfigureClaims sets options of the relation Claims.
 func ConfigureClaims(opts ...RelationOption) Option {
-	return kindred.Configure(RelationClaims, opts...)
+	return wiring.Configure(RelationClaims, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -156,6 +157,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -174,6 +187,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -240,69 +259,69 @@ const (
 
 // The kinds that the controller watches.
 var (
-	podDisruptionBudgetKind = kindred.TypedKind[policyv1.PodDisruptionBudget]("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets", kindred.Namespaced)
-	gizmoKind               = kindred.UnstructuredKind("vendor.example.com", "v1", "Gizmo", "gizmoes")
-	secretKind              = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	configMapKind           = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+	podDisruptionBudgetKind = wiring.TypedKind[policyv1.PodDisruptionBudget]("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets", wiring.Namespaced)
+	gizmoKind               = wiring.UnstructuredKind("vendor.example.com", "v1", "Gizmo", "gizmoes")
+	secretKind              = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	configMapKind           = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*policyv1.PodDisruptionBudget] {
-	return kindred.Controller[*policyv1.PodDisruptionBudget]{
+func declare() wiring.Controller[*policyv1.PodDisruptionBudget] {
+	return wiring.Controller[*policyv1.PodDisruptionBudget]{
 		Name: "budget-keeper",
 		Kind: podDisruptionBudgetKind,
 		On:   primaryChanged,
-		Relations: []kindred.Relation[*policyv1.PodDisruptionBudget]{{
+		Relations: []wiring.Relation[*policyv1.PodDisruptionBudget]{{
 			Name:  RelationTyped,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  typedRefs,
-			Kinds: []kindred.Secondary[*policyv1.PodDisruptionBudget]{
-				kindred.Watch[*policyv1.PodDisruptionBudget, *policyv1.PodDisruptionBudget]{
+			Kinds: []wiring.Secondary[*policyv1.PodDisruptionBudget]{
+				wiring.Watch[*policyv1.PodDisruptionBudget, *policyv1.PodDisruptionBudget]{
 					Kind: podDisruptionBudgetKind,
 					On:   typedChanged,
 				},
 			},
 		}, {
 			Name:  RelationUntyped,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  untypedRefs,
-			Kinds: []kindred.Secondary[*policyv1.PodDisruptionBudget]{
-				kindred.Watch[*policyv1.PodDisruptionBudget, *unstructured.Unstructured]{
+			Kinds: []wiring.Secondary[*policyv1.PodDisruptionBudget]{
+				wiring.Watch[*policyv1.PodDisruptionBudget, *unstructured.Unstructured]{
 					Kind: gizmoKind,
 					On:   untypedChanged,
 				},
 			},
 		}, {
 			Name:  RelationKeyed,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  keyedRefs,
-			Kinds: []kindred.Secondary[*policyv1.PodDisruptionBudget]{
-				kindred.Watch[*policyv1.PodDisruptionBudget, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*policyv1.PodDisruptionBudget]{
+				wiring.Watch[*policyv1.PodDisruptionBudget, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:           RelationAnywhere,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			CrossNamespace: true,
 			NamesNamespace: true,
 			Refs:           anywhereRefs,
-			Kinds: []kindred.Secondary[*policyv1.PodDisruptionBudget]{
-				kindred.Watch[*policyv1.PodDisruptionBudget, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*policyv1.PodDisruptionBudget]{
+				wiring.Watch[*policyv1.PodDisruptionBudget, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:           RelationHere,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			NamesNamespace: true,
 			Refs:           hereRefs,
-			Kinds: []kindred.Secondary[*policyv1.PodDisruptionBudget]{
-				kindred.Watch[*policyv1.PodDisruptionBudget, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*policyv1.PodDisruptionBudget]{
+				wiring.Watch[*policyv1.PodDisruptionBudget, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:           RelationClaims,
-			Shape:          kindred.Backref,
+			Shape:          wiring.Backref,
 			CrossNamespace: true,
 			NamesNamespace: true,
-			Kinds: []kindred.Secondary[*policyv1.PodDisruptionBudget]{
-				kindred.Watch[*policyv1.PodDisruptionBudget, *corev1.ConfigMap]{
+			Kinds: []wiring.Secondary[*policyv1.PodDisruptionBudget]{
+				wiring.Watch[*policyv1.PodDisruptionBudget, *corev1.ConfigMap]{
 					Kind:     configMapKind,
 					Backrefs: claimsRefs,
 				},
@@ -314,12 +333,12 @@ func declare() kindred.Controller[*policyv1.PodDisruptionBudget] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:      run,
-		Typed:    kindred.OneOf[*policyv1.PodDisruptionBudget](run, RelationTyped, podDisruptionBudgetKind),
-		Untyped:  kindred.OneOf[*unstructured.Unstructured](run, RelationUntyped, gizmoKind),
-		Keyed:    kindred.ManyOf[*corev1.Secret](run, RelationKeyed, secretKind),
-		Anywhere: kindred.OneOf[*corev1.ConfigMap](run, RelationAnywhere, configMapKind),
-		Here:     kindred.OneOf[*corev1.ConfigMap](run, RelationHere, configMapKind),
-		Claims:   kindred.ManyOf[*corev1.ConfigMap](run, RelationClaims, configMapKind),
+		Typed:    wiring.OneOf[*policyv1.PodDisruptionBudget](run, RelationTyped, podDisruptionBudgetKind),
+		Untyped:  wiring.OneOf[*unstructured.Unstructured](run, RelationUntyped, gizmoKind),
+		Keyed:    wiring.ManyOf[*corev1.Secret](run, RelationKeyed, secretKind),
+		Anywhere: wiring.OneOf[*corev1.ConfigMap](run, RelationAnywhere, configMapKind),
+		Here:     wiring.OneOf[*corev1.ConfigMap](run, RelationHere, configMapKind),
+		Claims:   wiring.ManyOf[*corev1.ConfigMap](run, RelationClaims, configMapKind),
 	}
 }
 
@@ -338,12 +357,12 @@ func primaryStatusValues(obj *policyv1.PodDisruptionBudget) []metav1.ConditionSt
 // `+kindred:controller:name=budget-keeper,for=PodDisruptionBudget,on=.status.conditions[type=Ready].status`
 // on BudgetKeeper.
 func primaryChanged(before, after *policyv1.PodDisruptionBudget) bool {
-	return kindred.Differs(primaryStatusValues(before), primaryStatusValues(after))
+	return wiring.Differs(primaryStatusValues(before), primaryStatusValues(after))
 }
 
 // typedRefs returns the references at .metadata.labels[typed].
-func typedRefs(obj *policyv1.PodDisruptionBudget) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["typed"]}}
+func typedRefs(obj *policyv1.PodDisruptionBudget) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["typed"]}}
 }
 
 // typedStatusValues returns the values at .status.conditions[type=Available].status.
@@ -361,49 +380,49 @@ func typedStatusValues(obj *policyv1.PodDisruptionBudget) []metav1.ConditionStat
 // `+kindred:ref:kind=PodDisruptionBudget,name=Typed,label=typed,on=.status.conditions[type=Available].status`
 // on BudgetKeeper.
 func typedChanged(before, after *policyv1.PodDisruptionBudget) bool {
-	return kindred.Differs(typedStatusValues(before), typedStatusValues(after))
+	return wiring.Differs(typedStatusValues(before), typedStatusValues(after))
 }
 
 // untypedRefs returns the references at .metadata.labels[untyped].
-func untypedRefs(obj *policyv1.PodDisruptionBudget) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["untyped"]}}
+func untypedRefs(obj *policyv1.PodDisruptionBudget) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["untyped"]}}
 }
 
 // untypedChanged reports whether an update counts. From
 // `+kindred:ref:kind=vendor.example.com/v1/Gizmo,name=Untyped,label=untyped,on=.status.conditions[type=Available].status`
 // on BudgetKeeper.
 func untypedChanged(before, after *unstructured.Unstructured) bool {
-	return kindred.Differs(kindred.ValuesAt(before, "status", "conditions", "type=Available", "status"), kindred.ValuesAt(after, "status", "conditions", "type=Available", "status"))
+	return wiring.Differs(wiring.ValuesAt(before, "status", "conditions", "type=Available", "status"), wiring.ValuesAt(after, "status", "conditions", "type=Available", "status"))
 }
 
 // keyedRefs returns the references at .spec.selector.matchLabels.
-func keyedRefs(obj *policyv1.PodDisruptionBudget) []kindred.Ref {
-	var refs []kindred.Ref
+func keyedRefs(obj *policyv1.PodDisruptionBudget) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Selector != nil {
-		for _, key := range kindred.SortedKeys(obj.Spec.Selector.MatchLabels) {
-			refs = append(refs, kindred.Ref{Name: key})
+		for _, key := range wiring.SortedKeys(obj.Spec.Selector.MatchLabels) {
+			refs = append(refs, wiring.Ref{Name: key})
 		}
 	}
 	return refs
 }
 
 // anywhereRefs returns the references at .metadata.annotations[anywhere].
-func anywhereRefs(obj *policyv1.PodDisruptionBudget) []kindred.Ref {
-	var refs []kindred.Ref
-	refs = append(refs, kindred.Ref{Name: obj.GetAnnotations()["anywhere"]})
-	return kindred.SplitNames(refs)
+func anywhereRefs(obj *policyv1.PodDisruptionBudget) []wiring.Ref {
+	var refs []wiring.Ref
+	refs = append(refs, wiring.Ref{Name: obj.GetAnnotations()["anywhere"]})
+	return wiring.SplitNames(refs)
 }
 
 // hereRefs returns the references at .metadata.annotations[here].
-func hereRefs(obj *policyv1.PodDisruptionBudget) []kindred.Ref {
-	var refs []kindred.Ref
-	refs = append(refs, kindred.Ref{Name: obj.GetAnnotations()["here"]})
-	return kindred.SplitNames(refs)
+func hereRefs(obj *policyv1.PodDisruptionBudget) []wiring.Ref {
+	var refs []wiring.Ref
+	refs = append(refs, wiring.Ref{Name: obj.GetAnnotations()["here"]})
+	return wiring.SplitNames(refs)
 }
 
 // claimsRefs returns the references at .metadata.annotations[budget].
-func claimsRefs(obj *corev1.ConfigMap) []kindred.Ref {
-	var refs []kindred.Ref
-	refs = append(refs, kindred.Ref{Name: obj.GetAnnotations()["budget"]})
-	return kindred.SplitNames(refs)
+func claimsRefs(obj *corev1.ConfigMap) []wiring.Ref {
+	var refs []wiring.Ref
+	refs = append(refs, wiring.Ref{Name: obj.GetAnnotations()["budget"]})
+	return wiring.SplitNames(refs)
 }

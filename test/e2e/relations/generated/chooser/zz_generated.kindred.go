@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -30,7 +31,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -107,88 +108,88 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Chooser) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "chooser"))
+	return newContext(wiring.From(ctx, "chooser"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Chooser, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureTagged sets options of the relation Tagged.
 func ConfigureTagged(opts ...RelationOption) Option {
-	return kindred.Configure(RelationTagged, opts...)
+	return wiring.Configure(RelationTagged, opts...)
 }
 
 // ConfigureSelector sets options of the relation Selector.
 func ConfigureSelector(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSelector, opts...)
+	return wiring.Configure(RelationSelector, opts...)
 }
 
 // ConfigureSet sets options of the relation Set.
 func ConfigureSet(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSet, opts...)
+	return wiring.Configure(RelationSet, opts...)
 }
 
 // ConfigureAnyOf sets options of the relation AnyOf.
 func ConfigureAnyOf(opts ...RelationOption) Option {
-	return kindred.Configure(RelationAnyOf, opts...)
+	return wiring.Configure(RelationAnyOf, opts...)
 }
 
 // ConfigureInverted sets options of the relation Inverted.
 func ConfigureInverted(opts ...RelationOption) Option {
-	return kindred.Configure(RelationInverted, opts...)
+	return wiring.Configure(RelationInverted, opts...)
 }
 
 // ConfigureNarrowed sets options of the relation Narrowed.
 func ConfigureNarrowed(opts ...RelationOption) Option {
-	return kindred.Configure(RelationNarrowed, opts...)
+	return wiring.Configure(RelationNarrowed, opts...)
 }
 
 // ConfigureEverywhere sets options of the relation Everywhere.
 func ConfigureEverywhere(opts ...RelationOption) Option {
-	return kindred.Configure(RelationEverywhere, opts...)
+	return wiring.Configure(RelationEverywhere, opts...)
 }
 
 // ConfigureGlobal sets options of the relation Global.
 func ConfigureGlobal(opts ...RelationOption) Option {
-	return kindred.Configure(RelationGlobal, opts...)
+	return wiring.Configure(RelationGlobal, opts...)
 }
 
 // ConfigureLeased sets options of the relation Leased.
 func ConfigureLeased(opts ...RelationOption) Option {
-	return kindred.Configure(RelationLeased, opts...)
+	return wiring.Configure(RelationLeased, opts...)
 }
 
 // ConfigureFenced sets options of the relation Fenced.
 func ConfigureFenced(opts ...RelationOption) Option {
-	return kindred.Configure(RelationFenced, opts...)
+	return wiring.Configure(RelationFenced, opts...)
 }
 
 // ConfigureZones sets options of the relation Zones.
 func ConfigureZones(opts ...RelationOption) Option {
-	return kindred.Configure(RelationZones, opts...)
+	return wiring.Configure(RelationZones, opts...)
 }
 
 // ConfigureLean sets options of the relation Lean.
 func ConfigureLean(opts ...RelationOption) Option {
-	return kindred.Configure(RelationLean, opts...)
+	return wiring.Configure(RelationLean, opts...)
 }
 
 // ConfigureMembers sets options of the relation Members.
 func ConfigureMembers(opts ...RelationOption) Option {
-	return kindred.Configure(RelationMembers, opts...)
+	return wiring.Configure(RelationMembers, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -216,6 +217,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -234,6 +247,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -307,114 +326,114 @@ const (
 
 // The kinds that the controller watches.
 var (
-	chooserKind   = kindred.TypedKind[relationsv1.Chooser]("relations.example.com", "v1", "Chooser", "choosers", kindred.Namespaced)
-	partKind      = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	zoneKind      = kindred.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", kindred.ClusterScoped)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
+	chooserKind   = wiring.TypedKind[relationsv1.Chooser]("relations.example.com", "v1", "Chooser", "choosers", wiring.Namespaced)
+	partKind      = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	zoneKind      = wiring.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", wiring.ClusterScoped)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*relationsv1.Chooser] {
-	return kindred.Controller[*relationsv1.Chooser]{
+func declare() wiring.Controller[*relationsv1.Chooser] {
+	return wiring.Controller[*relationsv1.Chooser]{
 		Name: "chooser",
 		Kind: chooserKind,
-		Relations: []kindred.Relation[*relationsv1.Chooser]{{
+		Relations: []wiring.Relation[*relationsv1.Chooser]{{
 			Name:      RelationTagged,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: taggedSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:      RelationSelector,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: selectorSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:      RelationSet,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: setSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:      RelationAnyOf,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: anyOfSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:      RelationInverted,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: invertedSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:      RelationNarrowed,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: narrowedSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:           RelationEverywhere,
-			Shape:          kindred.Selects,
+			Shape:          wiring.Selects,
 			CrossNamespace: true,
 			Selectors:      everywhereSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:      RelationGlobal,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Namespace: "system",
 			Selectors: globalSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:           RelationLeased,
-			Shape:          kindred.Selects,
+			Shape:          wiring.Selects,
 			CrossNamespace: true,
 			NamesNamespace: true,
 			Selectors:      leasedSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:           RelationFenced,
-			Shape:          kindred.Selects,
+			Shape:          wiring.Selects,
 			NamesNamespace: true,
 			Selectors:      fencedSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:      RelationZones,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: zonesSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Zone]{Kind: zoneKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Zone]{Kind: zoneKind},
 			},
 		}, {
 			Name:         RelationLean,
-			Shape:        kindred.Selects,
+			Shape:        wiring.Selects,
 			MetadataOnly: true,
 			Selectors:    leanSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *metav1.PartialObjectMetadata]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *metav1.PartialObjectMetadata]{Kind: configMapKind},
 			},
 		}, {
 			Name:      RelationMembers,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: membersSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{
 					Kind: partKind,
 					On:   membersChanged,
 				},
@@ -426,133 +445,133 @@ func declare() kindred.Controller[*relationsv1.Chooser] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:        run,
-		Tagged:     kindred.ManyOf[*relationsv1.Part](run, RelationTagged, partKind),
-		Selector:   kindred.ManyOf[*relationsv1.Part](run, RelationSelector, partKind),
-		Set:        kindred.ManyOf[*relationsv1.Part](run, RelationSet, partKind),
-		AnyOf:      kindred.ManyOf[*relationsv1.Part](run, RelationAnyOf, partKind),
-		Inverted:   kindred.ManyOf[*corev1.Secret](run, RelationInverted, secretKind),
-		Narrowed:   kindred.ManyOf[*relationsv1.Part](run, RelationNarrowed, partKind),
-		Everywhere: kindred.ManyOf[*relationsv1.Part](run, RelationEverywhere, partKind),
-		Global:     kindred.ManyOf[*relationsv1.Part](run, RelationGlobal, partKind),
-		Leased:     kindred.ManyOf[*relationsv1.Part](run, RelationLeased, partKind),
-		Fenced:     kindred.ManyOf[*relationsv1.Part](run, RelationFenced, partKind),
-		Zones:      kindred.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
-		Lean:       kindred.ManyOf[*corev1.ConfigMap](run, RelationLean, configMapKind),
-		Members:    kindred.ManyOf[*relationsv1.Part](run, RelationMembers, partKind),
+		Tagged:     wiring.ManyOf[*relationsv1.Part](run, RelationTagged, partKind),
+		Selector:   wiring.ManyOf[*relationsv1.Part](run, RelationSelector, partKind),
+		Set:        wiring.ManyOf[*relationsv1.Part](run, RelationSet, partKind),
+		AnyOf:      wiring.ManyOf[*relationsv1.Part](run, RelationAnyOf, partKind),
+		Inverted:   wiring.ManyOf[*corev1.Secret](run, RelationInverted, secretKind),
+		Narrowed:   wiring.ManyOf[*relationsv1.Part](run, RelationNarrowed, partKind),
+		Everywhere: wiring.ManyOf[*relationsv1.Part](run, RelationEverywhere, partKind),
+		Global:     wiring.ManyOf[*relationsv1.Part](run, RelationGlobal, partKind),
+		Leased:     wiring.ManyOf[*relationsv1.Part](run, RelationLeased, partKind),
+		Fenced:     wiring.ManyOf[*relationsv1.Part](run, RelationFenced, partKind),
+		Zones:      wiring.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
+		Lean:       wiring.ManyOf[*corev1.ConfigMap](run, RelationLean, configMapKind),
+		Members:    wiring.ManyOf[*relationsv1.Part](run, RelationMembers, partKind),
 	}
 }
 
 // taggedSelectors returns the selectors of the relation Tagged.
-func taggedSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	return []kindred.Selector{{Labels: map[string]string{"chooser": obj.GetName()}}}
+func taggedSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	return []wiring.Selector{{Labels: map[string]string{"chooser": obj.GetName()}}}
 }
 
 // selectorSelectors returns the selectors at .spec.selector.
-func selectorSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func selectorSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Selector != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Selector})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Selector})
 	}
 	return selectors
 }
 
 // setSelectors returns the selectors at .spec.set.
-func setSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func setSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if len(obj.Spec.Set) > 0 {
-		selectors = append(selectors, kindred.Selector{Match: kindred.MatchLabels(obj.Spec.Set)})
+		selectors = append(selectors, wiring.Selector{Match: wiring.MatchLabels(obj.Spec.Set)})
 	}
 	return selectors
 }
 
 // anyOfSelectors returns the selectors at .spec.anyOf.
-func anyOfSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func anyOfSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	for _, item := range obj.Spec.AnyOf {
-		selectors = append(selectors, kindred.Selector{Match: &item})
+		selectors = append(selectors, wiring.Selector{Match: &item})
 	}
 	return selectors
 }
 
 // invertedSelectors returns the selectors at .spec.inverted.
-func invertedSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func invertedSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Inverted == nil {
-		selectors = append(selectors, kindred.Selector{})
-	} else if kindred.HasRequirements(obj.Spec.Inverted) {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Inverted})
+		selectors = append(selectors, wiring.Selector{})
+	} else if wiring.HasRequirements(obj.Spec.Inverted) {
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Inverted})
 	}
 	return selectors
 }
 
 // narrowedSelectors returns the selectors at .spec.narrowed.
-func narrowedSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func narrowedSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Narrowed != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Narrowed, Labels: map[string]string{"cluster": obj.Spec.Cluster}})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Narrowed, Labels: map[string]string{"cluster": obj.Spec.Cluster}})
 	}
 	return selectors
 }
 
 // everywhereSelectors returns the selectors at .spec.everywhere.
-func everywhereSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func everywhereSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Everywhere != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Everywhere})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Everywhere})
 	}
 	return selectors
 }
 
 // globalSelectors returns the selectors at .spec.global.
-func globalSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func globalSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Global != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Global})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Global})
 	}
 	return selectors
 }
 
 // leasedSelectors returns the selectors at .spec.leased.
-func leasedSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func leasedSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Leased != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Leased, Namespace: obj.Spec.Tenant})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Leased, Namespace: obj.Spec.Tenant})
 	}
 	return selectors
 }
 
 // fencedSelectors returns the selectors at .spec.fenced.
-func fencedSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func fencedSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Fenced != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Fenced, Namespace: obj.Spec.Tenant})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Fenced, Namespace: obj.Spec.Tenant})
 	}
 	return selectors
 }
 
 // zonesSelectors returns the selectors at .spec.zones.
-func zonesSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func zonesSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Zones != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Zones})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Zones})
 	}
 	return selectors
 }
 
 // leanSelectors returns the selectors at .spec.lean.
-func leanSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func leanSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Lean != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Lean})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Lean})
 	}
 	return selectors
 }
 
 // membersSelectors returns the selectors at .spec.members.
-func membersSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func membersSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Members != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Members})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Members})
 	}
 	return selectors
 }

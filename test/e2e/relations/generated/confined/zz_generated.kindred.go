@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -28,7 +29,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;delete,namespace=system
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -65,38 +66,38 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Chooser) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "confined"))
+	return newContext(wiring.From(ctx, "confined"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Chooser, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureLean sets options of the relation Lean.
 func ConfigureLean(opts ...RelationOption) Option {
-	return kindred.Configure(RelationLean, opts...)
+	return wiring.Configure(RelationLean, opts...)
 }
 
 // ConfigureToken sets options of the relation Token.
 func ConfigureToken(opts ...RelationOption) Option {
-	return kindred.Configure(RelationToken, opts...)
+	return wiring.Configure(RelationToken, opts...)
 }
 
 // ConfigureUngranted sets options of the relation Ungranted.
 func ConfigureUngranted(opts ...RelationOption) Option {
-	return kindred.Configure(RelationUngranted, opts...)
+	return wiring.Configure(RelationUngranted, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -124,6 +125,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -142,6 +155,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -205,40 +224,40 @@ const (
 
 // The kinds that the controller watches.
 var (
-	chooserKind   = kindred.TypedKind[relationsv1.Chooser]("relations.example.com", "v1", "Chooser", "choosers", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	partKind      = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
+	chooserKind   = wiring.TypedKind[relationsv1.Chooser]("relations.example.com", "v1", "Chooser", "choosers", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	partKind      = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*relationsv1.Chooser] {
-	return kindred.Controller[*relationsv1.Chooser]{
+func declare() wiring.Controller[*relationsv1.Chooser] {
+	return wiring.Controller[*relationsv1.Chooser]{
 		Name: "confined",
 		Kind: chooserKind,
-		Relations: []kindred.Relation[*relationsv1.Chooser]{{
+		Relations: []wiring.Relation[*relationsv1.Chooser]{{
 			Name:           RelationLean,
-			Shape:          kindred.Selects,
+			Shape:          wiring.Selects,
 			MetadataOnly:   true,
 			CrossNamespace: true,
 			Selectors:      leanSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *metav1.PartialObjectMetadata]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *metav1.PartialObjectMetadata]{Kind: configMapKind},
 			},
 		}, {
 			Name:      RelationToken,
-			Shape:     kindred.Refers,
+			Shape:     wiring.Refers,
 			Namespace: "system",
 			Refs:      tokenRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:  RelationUngranted,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  ungrantedRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Chooser]{
-				kindred.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
 			},
 		}},
 	}
@@ -247,29 +266,29 @@ func declare() kindred.Controller[*relationsv1.Chooser] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		Lean:      kindred.ManyOf[*corev1.ConfigMap](run, RelationLean, configMapKind),
-		Token:     kindred.OneOf[*corev1.Secret](run, RelationToken, secretKind),
-		Ungranted: kindred.OneOf[*relationsv1.Part](run, RelationUngranted, partKind),
+		Lean:      wiring.ManyOf[*corev1.ConfigMap](run, RelationLean, configMapKind),
+		Token:     wiring.OneOf[*corev1.Secret](run, RelationToken, secretKind),
+		Ungranted: wiring.OneOf[*relationsv1.Part](run, RelationUngranted, partKind),
 	}
 }
 
 // leanSelectors returns the selectors at .spec.lean.
-func leanSelectors(obj *relationsv1.Chooser) []kindred.Selector {
-	var selectors []kindred.Selector
+func leanSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Lean != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Lean})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Lean})
 	}
 	return selectors
 }
 
 // tokenRefs returns the references of the relation Token.
-func tokenRefs(obj *relationsv1.Chooser) []kindred.Ref {
-	return []kindred.Ref{{Name: "token"}}
+func tokenRefs(obj *relationsv1.Chooser) []wiring.Ref {
+	return []wiring.Ref{{Name: "token"}}
 }
 
 // ungrantedRefs returns the references of the relation Ungranted.
-func ungrantedRefs(obj *relationsv1.Chooser) []kindred.Ref {
-	return []kindred.Ref{{Name: "a"}}
+func ungrantedRefs(obj *relationsv1.Chooser) []wiring.Ref {
+	return []wiring.Ref{{Name: "a"}}
 }
 
 // A compile error here means that Chooser has changed: run kindred generate.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -25,7 +26,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -52,28 +53,28 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *unstructured.Unstructured) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "gizmo-keeper"))
+	return newContext(wiring.From(ctx, "gizmo-keeper"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *unstructured.Unstructured, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureKeyed sets options of the relation Keyed.
 func ConfigureKeyed(opts ...RelationOption) Option {
-	return kindred.Configure(RelationKeyed, opts...)
+	return wiring.Configure(RelationKeyed, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -101,6 +102,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -119,6 +132,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -180,22 +199,22 @@ const (
 
 // The kinds that the controller watches.
 var (
-	gizmoKind  = kindred.UnstructuredKind("vendor.example.com", "v1", "Gizmo", "gizmoes")
-	secretKind = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
+	gizmoKind  = wiring.UnstructuredKind("vendor.example.com", "v1", "Gizmo", "gizmoes")
+	secretKind = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*unstructured.Unstructured] {
-	return kindred.Controller[*unstructured.Unstructured]{
+func declare() wiring.Controller[*unstructured.Unstructured] {
+	return wiring.Controller[*unstructured.Unstructured]{
 		Name: "gizmo-keeper",
 		Kind: gizmoKind,
 		On:   primaryChanged,
-		Relations: []kindred.Relation[*unstructured.Unstructured]{{
+		Relations: []wiring.Relation[*unstructured.Unstructured]{{
 			Name:  RelationKeyed,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  keyedRefs,
-			Kinds: []kindred.Secondary[*unstructured.Unstructured]{
-				kindred.Watch[*unstructured.Unstructured, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*unstructured.Unstructured]{
+				wiring.Watch[*unstructured.Unstructured, *corev1.Secret]{Kind: secretKind},
 			},
 		}},
 	}
@@ -204,7 +223,7 @@ func declare() kindred.Controller[*unstructured.Unstructured] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:   run,
-		Keyed: kindred.ManyOf[*corev1.Secret](run, RelationKeyed, secretKind),
+		Keyed: wiring.ManyOf[*corev1.Secret](run, RelationKeyed, secretKind),
 	}
 }
 
@@ -212,10 +231,10 @@ func newContext(run *kindred.Run) *Context {
 // `+kindred:controller:name=gizmo-keeper,for=vendor.example.com/v1/Gizmo,on=.status.conditions[type=Ready].status`
 // on GizmoKeeper.
 func primaryChanged(before, after *unstructured.Unstructured) bool {
-	return kindred.Differs(kindred.ValuesAt(before, "status", "conditions", "type=Ready", "status"), kindred.ValuesAt(after, "status", "conditions", "type=Ready", "status"))
+	return wiring.Differs(wiring.ValuesAt(before, "status", "conditions", "type=Ready", "status"), wiring.ValuesAt(after, "status", "conditions", "type=Ready", "status"))
 }
 
 // keyedRefs returns the references at .spec.secrets.
-func keyedRefs(obj *unstructured.Unstructured) []kindred.Ref {
-	return kindred.KeysAt(obj, "spec", "secrets")
+func keyedRefs(obj *unstructured.Unstructured) []wiring.Ref {
+	return wiring.KeysAt(obj, "spec", "secrets")
 }

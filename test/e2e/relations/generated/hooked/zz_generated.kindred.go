@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -29,7 +30,7 @@ import (
 // +kubebuilder:rbac:groups=relations.example.com,resources=parts,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -104,48 +105,48 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Referrer) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(r), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(r), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(r), r, opts...)
+	return wiring.Adopt(mgr, declare(r), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "hooked"))
+	return newContext(wiring.From(ctx, "hooked"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Referrer, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
 }
 
 // ConfigureConfig sets options of the relation Config.
 func ConfigureConfig(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfig, opts...)
+	return wiring.Configure(RelationConfig, opts...)
 }
 
 // ConfigureFenced sets options of the relation Fenced.
 func ConfigureFenced(opts ...RelationOption) Option {
-	return kindred.Configure(RelationFenced, opts...)
+	return wiring.Configure(RelationFenced, opts...)
 }
 
 // ConfigureSource sets options of the relation Source.
 func ConfigureSource(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSource, opts...)
+	return wiring.Configure(RelationSource, opts...)
 }
 
 // ConfigureSourceConfigMap sets options of the relation Source for ConfigMap alone.
 func ConfigureSourceConfigMap(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationSource, configMapKind, opts...)
+	return wiring.ConfigureKind(RelationSource, configMapKind, opts...)
 }
 
 // ConfigureSourcePart sets options of the relation Source for Part alone.
 func ConfigureSourcePart(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationSource, partKind, opts...)
+	return wiring.ConfigureKind(RelationSource, partKind, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -173,6 +174,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -191,6 +204,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -254,10 +273,10 @@ const (
 
 // The kinds that the controller watches.
 var (
-	referrerKind  = kindred.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	partKind      = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
+	referrerKind  = wiring.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	partKind      = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
 )
 
 // noHooks stands in for the hooks in [NewContext], where nothing calls them.
@@ -266,16 +285,16 @@ type noHooks struct {
 }
 
 // declare describes the controller to the runtime.
-func declare(hooks Hooks) kindred.Controller[*relationsv1.Referrer] {
-	return kindred.Controller[*relationsv1.Referrer]{
+func declare(hooks Hooks) wiring.Controller[*relationsv1.Referrer] {
+	return wiring.Controller[*relationsv1.Referrer]{
 		Name: "hooked",
 		Kind: referrerKind,
-		Relations: []kindred.Relation[*relationsv1.Referrer]{{
+		Relations: []wiring.Relation[*relationsv1.Referrer]{{
 			Name:  RelationConfig,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  configRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{
 					Kind:   configMapKind,
 					Filter: hooks.FilterConfig,
 					Handle: hooks.HandleConfig,
@@ -283,12 +302,12 @@ func declare(hooks Hooks) kindred.Controller[*relationsv1.Referrer] {
 			},
 		}, {
 			Name:           RelationFenced,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			MetadataOnly:   true,
 			NamesNamespace: true,
 			Refs:           fencedRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *metav1.PartialObjectMetadata]{
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *metav1.PartialObjectMetadata]{
 					Kind:   secretKind,
 					Filter: hooks.FilterFenced,
 					Handle: hooks.HandleFenced,
@@ -296,15 +315,15 @@ func declare(hooks Hooks) kindred.Controller[*relationsv1.Referrer] {
 			},
 		}, {
 			Name:           RelationSource,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			NamesNamespace: true,
 			Refs:           sourceRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{
 					Kind:   configMapKind,
 					Filter: hooks.FilterSourceConfigMap,
 				},
-				kindred.Watch[*relationsv1.Referrer, *relationsv1.Part]{
+				wiring.Watch[*relationsv1.Referrer, *relationsv1.Part]{
 					Kind:   partKind,
 					Filter: hooks.FilterSourcePart,
 				},
@@ -316,35 +335,35 @@ func declare(hooks Hooks) kindred.Controller[*relationsv1.Referrer] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:    run,
-		Config: kindred.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
-		Fenced: kindred.OneOf[*corev1.Secret](run, RelationFenced, secretKind),
+		Config: wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
+		Fenced: wiring.OneOf[*corev1.Secret](run, RelationFenced, secretKind),
 		Source: SourceKinds{
-			Signal:    kindred.SignalOf(run, RelationSource),
-			ConfigMap: kindred.OneOf[*corev1.ConfigMap](run, RelationSource, configMapKind),
-			Part:      kindred.OneOf[*relationsv1.Part](run, RelationSource, partKind),
+			Signal:    wiring.SignalOf(run, RelationSource),
+			ConfigMap: wiring.OneOf[*corev1.ConfigMap](run, RelationSource, configMapKind),
+			Part:      wiring.OneOf[*relationsv1.Part](run, RelationSource, partKind),
 		},
 	}
 }
 
 // configRefs returns the references at .spec.config.
-func configRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Config}}
+func configRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
 }
 
 // fencedRefs returns the references at .spec.fenced.
-func fencedRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func fencedRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Fenced != nil {
-		refs = append(refs, kindred.Ref{Name: obj.Spec.Fenced.Name, Namespace: obj.Spec.Fenced.Namespace})
+		refs = append(refs, wiring.Ref{Name: obj.Spec.Fenced.Name, Namespace: obj.Spec.Fenced.Namespace})
 	}
 	return refs
 }
 
 // sourceRefs returns the references at .spec.source.
-func sourceRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func sourceRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Source != nil {
-		refs = append(refs, kindred.Ref{
+		refs = append(refs, wiring.Ref{
 			Name:      obj.Spec.Source.Name,
 			Namespace: obj.Spec.Source.Namespace,
 			Kind:      obj.Spec.Source.Kind,

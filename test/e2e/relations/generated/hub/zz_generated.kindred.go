@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -31,7 +32,7 @@ import (
 // +kubebuilder:rbac:groups=relations.example.com,resources=zones,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -95,73 +96,73 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Hub) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "hub"))
+	return newContext(wiring.From(ctx, "hub"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Hub, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureChildren sets options of the relation Children.
 func ConfigureChildren(opts ...RelationOption) Option {
-	return kindred.Configure(RelationChildren, opts...)
+	return wiring.Configure(RelationChildren, opts...)
 }
 
 // ConfigureShared sets options of the relation Shared.
 func ConfigureShared(opts ...RelationOption) Option {
-	return kindred.Configure(RelationShared, opts...)
+	return wiring.Configure(RelationShared, opts...)
 }
 
 // ConfigureMembers sets options of the relation Members.
 func ConfigureMembers(opts ...RelationOption) Option {
-	return kindred.Configure(RelationMembers, opts...)
+	return wiring.Configure(RelationMembers, opts...)
 }
 
 // ConfigureGuests sets options of the relation Guests.
 func ConfigureGuests(opts ...RelationOption) Option {
-	return kindred.Configure(RelationGuests, opts...)
+	return wiring.Configure(RelationGuests, opts...)
 }
 
 // ConfigureServants sets options of the relation Servants.
 func ConfigureServants(opts ...RelationOption) Option {
-	return kindred.Configure(RelationServants, opts...)
+	return wiring.Configure(RelationServants, opts...)
 }
 
 // ConfigureLabelled sets options of the relation Labelled.
 func ConfigureLabelled(opts ...RelationOption) Option {
-	return kindred.Configure(RelationLabelled, opts...)
+	return wiring.Configure(RelationLabelled, opts...)
 }
 
 // ConfigureAnnotated sets options of the relation Annotated.
 func ConfigureAnnotated(opts ...RelationOption) Option {
-	return kindred.Configure(RelationAnnotated, opts...)
+	return wiring.Configure(RelationAnnotated, opts...)
 }
 
 // ConfigurePlaced sets options of the relation Placed.
 func ConfigurePlaced(opts ...RelationOption) Option {
-	return kindred.Configure(RelationPlaced, opts...)
+	return wiring.Configure(RelationPlaced, opts...)
 }
 
 // ConfigureHomed sets options of the relation Homed.
 func ConfigureHomed(opts ...RelationOption) Option {
-	return kindred.Configure(RelationHomed, opts...)
+	return wiring.Configure(RelationHomed, opts...)
 }
 
 // ConfigureZones sets options of the relation Zones.
 func ConfigureZones(opts ...RelationOption) Option {
-	return kindred.Configure(RelationZones, opts...)
+	return wiring.Configure(RelationZones, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -189,6 +190,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -207,6 +220,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -277,107 +296,107 @@ const (
 
 // The kinds that the controller watches.
 var (
-	hubKind       = kindred.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", kindred.Namespaced)
-	partKind      = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	zoneKind      = kindred.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", kindred.ClusterScoped)
+	hubKind       = wiring.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", wiring.Namespaced)
+	partKind      = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	zoneKind      = wiring.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", wiring.ClusterScoped)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*relationsv1.Hub] {
-	return kindred.Controller[*relationsv1.Hub]{
+func declare() wiring.Controller[*relationsv1.Hub] {
+	return wiring.Controller[*relationsv1.Hub]{
 		Name: "hub",
 		Kind: hubKind,
-		Relations: []kindred.Relation[*relationsv1.Hub]{{
+		Relations: []wiring.Relation[*relationsv1.Hub]{{
 			Name:  RelationChildren,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{Kind: partKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:     RelationShared,
-			Shape:    kindred.Owns,
+			Shape:    wiring.Owns,
 			AnyOwner: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationMembers,
-			Shape: kindred.Backref,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Shape: wiring.Backref,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind:     partKind,
 					Backrefs: membersRefs,
 				},
 			},
 		}, {
 			Name:           RelationGuests,
-			Shape:          kindred.Backref,
+			Shape:          wiring.Backref,
 			CrossNamespace: true,
 			NamesNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind:     partKind,
 					Backrefs: guestsRefs,
 				},
 			},
 		}, {
 			Name:           RelationServants,
-			Shape:          kindred.Backref,
+			Shape:          wiring.Backref,
 			NamesNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind:     partKind,
 					Backrefs: servantsRefs,
 				},
 			},
 		}, {
 			Name:         RelationLabelled,
-			Shape:        kindred.Backref,
+			Shape:        wiring.Backref,
 			MetadataOnly: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *metav1.PartialObjectMetadata]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *metav1.PartialObjectMetadata]{
 					Kind:     secretKind,
 					Backrefs: labelledRefs,
 				},
 			},
 		}, {
 			Name:  RelationAnnotated,
-			Shape: kindred.Backref,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *corev1.ConfigMap]{
+			Shape: wiring.Backref,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *corev1.ConfigMap]{
 					Kind:     configMapKind,
 					Backrefs: annotatedRefs,
 				},
 			},
 		}, {
 			Name:           RelationPlaced,
-			Shape:          kindred.Backref,
+			Shape:          wiring.Backref,
 			CrossNamespace: true,
 			NamesNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind:     partKind,
 					Backrefs: placedRefs,
 				},
 			},
 		}, {
 			Name:      RelationHomed,
-			Shape:     kindred.Backref,
+			Shape:     wiring.Backref,
 			Namespace: "home",
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind:     partKind,
 					Backrefs: homedRefs,
 				},
 			},
 		}, {
 			Name:           RelationZones,
-			Shape:          kindred.Backref,
+			Shape:          wiring.Backref,
 			NamesNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Zone]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Zone]{
 					Kind:     zoneKind,
 					Backrefs: zonesRefs,
 				},
@@ -389,29 +408,29 @@ func declare() kindred.Controller[*relationsv1.Hub] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		Children:  kindred.ManyOf[*relationsv1.Part](run, RelationChildren, partKind),
-		Shared:    kindred.ManyOf[*corev1.ConfigMap](run, RelationShared, configMapKind),
-		Members:   kindred.ManyOf[*relationsv1.Part](run, RelationMembers, partKind),
-		Guests:    kindred.ManyOf[*relationsv1.Part](run, RelationGuests, partKind),
-		Servants:  kindred.ManyOf[*relationsv1.Part](run, RelationServants, partKind),
-		Labelled:  kindred.ManyOf[*corev1.Secret](run, RelationLabelled, secretKind),
-		Annotated: kindred.ManyOf[*corev1.ConfigMap](run, RelationAnnotated, configMapKind),
-		Placed:    kindred.ManyOf[*relationsv1.Part](run, RelationPlaced, partKind),
-		Homed:     kindred.ManyOf[*relationsv1.Part](run, RelationHomed, partKind),
-		Zones:     kindred.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
+		Children:  wiring.ManyOf[*relationsv1.Part](run, RelationChildren, partKind),
+		Shared:    wiring.ManyOf[*corev1.ConfigMap](run, RelationShared, configMapKind),
+		Members:   wiring.ManyOf[*relationsv1.Part](run, RelationMembers, partKind),
+		Guests:    wiring.ManyOf[*relationsv1.Part](run, RelationGuests, partKind),
+		Servants:  wiring.ManyOf[*relationsv1.Part](run, RelationServants, partKind),
+		Labelled:  wiring.ManyOf[*corev1.Secret](run, RelationLabelled, secretKind),
+		Annotated: wiring.ManyOf[*corev1.ConfigMap](run, RelationAnnotated, configMapKind),
+		Placed:    wiring.ManyOf[*relationsv1.Part](run, RelationPlaced, partKind),
+		Homed:     wiring.ManyOf[*relationsv1.Part](run, RelationHomed, partKind),
+		Zones:     wiring.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
 	}
 }
 
 // membersRefs returns the references at .spec.hub.
-func membersRefs(obj *relationsv1.Part) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Hub}}
+func membersRefs(obj *relationsv1.Part) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Hub}}
 }
 
 // guestsRefs returns the references at .spec.visits[*].
-func guestsRefs(obj *relationsv1.Part) []kindred.Ref {
-	var refs []kindred.Ref
+func guestsRefs(obj *relationsv1.Part) []wiring.Ref {
+	var refs []wiring.Ref
 	for _, visit := range obj.Spec.Visits {
-		refs = append(refs, kindred.Ref{
+		refs = append(refs, wiring.Ref{
 			Name:      visit.Name,
 			Namespace: visit.Namespace,
 			Kind:      visit.Kind,
@@ -422,10 +441,10 @@ func guestsRefs(obj *relationsv1.Part) []kindred.Ref {
 }
 
 // servantsRefs returns the references at .spec.serves.
-func servantsRefs(obj *relationsv1.Part) []kindred.Ref {
-	var refs []kindred.Ref
+func servantsRefs(obj *relationsv1.Part) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Serves != nil {
-		refs = append(refs, kindred.Ref{
+		refs = append(refs, wiring.Ref{
 			Name:      obj.Spec.Serves.Name,
 			Namespace: obj.Spec.Serves.Namespace,
 			Kind:      obj.Spec.Serves.Kind,
@@ -436,30 +455,30 @@ func servantsRefs(obj *relationsv1.Part) []kindred.Ref {
 }
 
 // labelledRefs returns the references at .metadata.labels[example.com/hub].
-func labelledRefs(obj *metav1.PartialObjectMetadata) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["example.com/hub"]}}
+func labelledRefs(obj *metav1.PartialObjectMetadata) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["example.com/hub"]}}
 }
 
 // annotatedRefs returns the references at .metadata.annotations[example.com/hub].
-func annotatedRefs(obj *corev1.ConfigMap) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetAnnotations()["example.com/hub"]}}
+func annotatedRefs(obj *corev1.ConfigMap) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetAnnotations()["example.com/hub"]}}
 }
 
 // placedRefs returns the references at .metadata.labels[example.com/placed].
-func placedRefs(obj *relationsv1.Part) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["example.com/placed"], Namespace: obj.Spec.Zone}}
+func placedRefs(obj *relationsv1.Part) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["example.com/placed"], Namespace: obj.Spec.Zone}}
 }
 
 // homedRefs returns the references at .metadata.labels[example.com/homed].
-func homedRefs(obj *relationsv1.Part) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["example.com/homed"]}}
+func homedRefs(obj *relationsv1.Part) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["example.com/homed"]}}
 }
 
 // zonesRefs returns the references at .spec.hub.
-func zonesRefs(obj *relationsv1.Zone) []kindred.Ref {
-	var refs []kindred.Ref
+func zonesRefs(obj *relationsv1.Zone) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Hub != nil {
-		refs = append(refs, kindred.Ref{
+		refs = append(refs, wiring.Ref{
 			Name:      obj.Spec.Hub.Name,
 			Namespace: obj.Spec.Hub.Namespace,
 			Kind:      obj.Spec.Hub.Kind,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -25,7 +26,7 @@ import (
 // +kubebuilder:rbac:groups=relations.example.com,resources=parts,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -81,63 +82,63 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Hub) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "picky"))
+	return newContext(wiring.From(ctx, "picky"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Hub, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureAny sets options of the relation Any.
 func ConfigureAny(opts ...RelationOption) Option {
-	return kindred.Configure(RelationAny, opts...)
+	return wiring.Configure(RelationAny, opts...)
 }
 
 // ConfigureGeneration sets options of the relation Generation.
 func ConfigureGeneration(opts ...RelationOption) Option {
-	return kindred.Configure(RelationGeneration, opts...)
+	return wiring.Configure(RelationGeneration, opts...)
 }
 
 // ConfigureLabels sets options of the relation Labels.
 func ConfigureLabels(opts ...RelationOption) Option {
-	return kindred.Configure(RelationLabels, opts...)
+	return wiring.Configure(RelationLabels, opts...)
 }
 
 // ConfigureAnnotations sets options of the relation Annotations.
 func ConfigureAnnotations(opts ...RelationOption) Option {
-	return kindred.Configure(RelationAnnotations, opts...)
+	return wiring.Configure(RelationAnnotations, opts...)
 }
 
 // ConfigureOneAnnotation sets options of the relation OneAnnotation.
 func ConfigureOneAnnotation(opts ...RelationOption) Option {
-	return kindred.Configure(RelationOneAnnotation, opts...)
+	return wiring.Configure(RelationOneAnnotation, opts...)
 }
 
 // ConfigurePhase sets options of the relation Phase.
 func ConfigurePhase(opts ...RelationOption) Option {
-	return kindred.Configure(RelationPhase, opts...)
+	return wiring.Configure(RelationPhase, opts...)
 }
 
 // ConfigureSeveral sets options of the relation Several.
 func ConfigureSeveral(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSeveral, opts...)
+	return wiring.Configure(RelationSeveral, opts...)
 }
 
 // ConfigureNone sets options of the relation None.
 func ConfigureNone(opts ...RelationOption) Option {
-	return kindred.Configure(RelationNone, opts...)
+	return wiring.Configure(RelationNone, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -165,6 +166,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -183,6 +196,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -251,89 +270,89 @@ const (
 
 // The kinds that the controller watches.
 var (
-	hubKind  = kindred.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", kindred.Namespaced)
-	partKind = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
+	hubKind  = wiring.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", wiring.Namespaced)
+	partKind = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*relationsv1.Hub] {
-	return kindred.Controller[*relationsv1.Hub]{
+func declare() wiring.Controller[*relationsv1.Hub] {
+	return wiring.Controller[*relationsv1.Hub]{
 		Name: "picky",
 		Kind: hubKind,
 		On:   primaryChanged,
-		Relations: []kindred.Relation[*relationsv1.Hub]{{
+		Relations: []wiring.Relation[*relationsv1.Hub]{{
 			Name:  RelationAny,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  anyRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:  RelationGeneration,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  generationRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind: partKind,
 					On:   generationChanged,
 				},
 			},
 		}, {
 			Name:  RelationLabels,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  labelsRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind: partKind,
 					On:   labelsChanged,
 				},
 			},
 		}, {
 			Name:  RelationAnnotations,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  annotationsRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind: partKind,
 					On:   annotationsChanged,
 				},
 			},
 		}, {
 			Name:  RelationOneAnnotation,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  oneAnnotationRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind: partKind,
 					On:   oneAnnotationChanged,
 				},
 			},
 		}, {
 			Name:  RelationPhase,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  phaseRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind: partKind,
 					On:   phaseChanged,
 				},
 			},
 		}, {
 			Name:  RelationSeveral,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  severalRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind: partKind,
 					On:   severalChanged,
 				},
 			},
 		}, {
 			Name:  RelationNone,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  noneRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind: partKind,
 					On:   noneChanged,
 				},
@@ -345,14 +364,14 @@ func declare() kindred.Controller[*relationsv1.Hub] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:           run,
-		Any:           kindred.OneOf[*relationsv1.Part](run, RelationAny, partKind),
-		Generation:    kindred.OneOf[*relationsv1.Part](run, RelationGeneration, partKind),
-		Labels:        kindred.OneOf[*relationsv1.Part](run, RelationLabels, partKind),
-		Annotations:   kindred.OneOf[*relationsv1.Part](run, RelationAnnotations, partKind),
-		OneAnnotation: kindred.OneOf[*relationsv1.Part](run, RelationOneAnnotation, partKind),
-		Phase:         kindred.OneOf[*relationsv1.Part](run, RelationPhase, partKind),
-		Several:       kindred.OneOf[*relationsv1.Part](run, RelationSeveral, partKind),
-		None:          kindred.OneOf[*relationsv1.Part](run, RelationNone, partKind),
+		Any:           wiring.OneOf[*relationsv1.Part](run, RelationAny, partKind),
+		Generation:    wiring.OneOf[*relationsv1.Part](run, RelationGeneration, partKind),
+		Labels:        wiring.OneOf[*relationsv1.Part](run, RelationLabels, partKind),
+		Annotations:   wiring.OneOf[*relationsv1.Part](run, RelationAnnotations, partKind),
+		OneAnnotation: wiring.OneOf[*relationsv1.Part](run, RelationOneAnnotation, partKind),
+		Phase:         wiring.OneOf[*relationsv1.Part](run, RelationPhase, partKind),
+		Several:       wiring.OneOf[*relationsv1.Part](run, RelationSeveral, partKind),
+		None:          wiring.OneOf[*relationsv1.Part](run, RelationNone, partKind),
 	}
 }
 
@@ -363,13 +382,13 @@ func primaryChanged(before, after *relationsv1.Hub) bool {
 }
 
 // anyRefs returns the references at .metadata.labels[any].
-func anyRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["any"]}}
+func anyRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["any"]}}
 }
 
 // generationRefs returns the references at .metadata.labels[generation].
-func generationRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["generation"]}}
+func generationRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["generation"]}}
 }
 
 // generationChanged reports whether an update counts. From
@@ -379,42 +398,42 @@ func generationChanged(before, after *relationsv1.Part) bool {
 }
 
 // labelsRefs returns the references at .metadata.labels[labels].
-func labelsRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["labels"]}}
+func labelsRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["labels"]}}
 }
 
 // labelsChanged reports whether an update counts. From
 // `+kindred:ref:kind=Part,name=Labels,label=labels,on=labels` on Picky.
 func labelsChanged(before, after *relationsv1.Part) bool {
-	return kindred.LabelsChanged(before, after)
+	return wiring.LabelsChanged(before, after)
 }
 
 // annotationsRefs returns the references at .metadata.labels[annotations].
-func annotationsRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["annotations"]}}
+func annotationsRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["annotations"]}}
 }
 
 // annotationsChanged reports whether an update counts. From
 // `+kindred:ref:kind=Part,name=Annotations,label=annotations,on=annotations` on Picky.
 func annotationsChanged(before, after *relationsv1.Part) bool {
-	return kindred.AnnotationsChanged(before, after)
+	return wiring.AnnotationsChanged(before, after)
 }
 
 // oneAnnotationRefs returns the references at .metadata.labels[annotation].
-func oneAnnotationRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["annotation"]}}
+func oneAnnotationRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["annotation"]}}
 }
 
 // oneAnnotationChanged reports whether an update counts. From
 // `+kindred:ref:kind=Part,name=OneAnnotation,label=annotation,on=annotation:example.com/watched`
 // on Picky.
 func oneAnnotationChanged(before, after *relationsv1.Part) bool {
-	return kindred.AnnotationChanged(before, after, "example.com/watched")
+	return wiring.AnnotationChanged(before, after, "example.com/watched")
 }
 
 // phaseRefs returns the references at .metadata.labels[phase].
-func phaseRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["phase"]}}
+func phaseRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["phase"]}}
 }
 
 // phaseChanged reports whether an update counts. From
@@ -424,20 +443,20 @@ func phaseChanged(before, after *relationsv1.Part) bool {
 }
 
 // severalRefs returns the references at .metadata.labels[several].
-func severalRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["several"]}}
+func severalRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["several"]}}
 }
 
 // severalChanged reports whether an update counts. From
 // `+kindred:ref:kind=Part,name=Several,label=several,on=labels;.spec.value` on Picky.
 func severalChanged(before, after *relationsv1.Part) bool {
-	return kindred.LabelsChanged(before, after) ||
+	return wiring.LabelsChanged(before, after) ||
 		before.Spec.Value != after.Spec.Value
 }
 
 // noneRefs returns the references at .metadata.labels[none].
-func noneRefs(obj *relationsv1.Hub) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["none"]}}
+func noneRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["none"]}}
 }
 
 // noneChanged reports whether an update counts. From

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,7 +31,7 @@ import (
 // +kubebuilder:rbac:groups=relations.example.com,resources=zones,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -187,173 +188,173 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Referrer) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(r), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(r), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(r), r, opts...)
+	return wiring.Adopt(mgr, declare(r), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "referrer"))
+	return newContext(wiring.From(ctx, "referrer"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Referrer, keys KeyHooks, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(keys), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(keys), obj, opts...))
 }
 
 // ConfigureLabelled sets options of the relation Labelled.
 func ConfigureLabelled(opts ...RelationOption) Option {
-	return kindred.Configure(RelationLabelled, opts...)
+	return wiring.Configure(RelationLabelled, opts...)
 }
 
 // ConfigureAnnotated sets options of the relation Annotated.
 func ConfigureAnnotated(opts ...RelationOption) Option {
-	return kindred.Configure(RelationAnnotated, opts...)
+	return wiring.Configure(RelationAnnotated, opts...)
 }
 
 // ConfigureConventional sets options of the relation Conventional.
 func ConfigureConventional(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConventional, opts...)
+	return wiring.Configure(RelationConventional, opts...)
 }
 
 // ConfigureComputed sets options of the relation Computed.
 func ConfigureComputed(opts ...RelationOption) Option {
-	return kindred.Configure(RelationComputed, opts...)
+	return wiring.Configure(RelationComputed, opts...)
 }
 
 // ConfigureMounted sets options of the relation Mounted.
 func ConfigureMounted(opts ...RelationOption) Option {
-	return kindred.Configure(RelationMounted, opts...)
+	return wiring.Configure(RelationMounted, opts...)
 }
 
 // ConfigureEmbedded sets options of the relation Embedded.
 func ConfigureEmbedded(opts ...RelationOption) Option {
-	return kindred.Configure(RelationEmbedded, opts...)
+	return wiring.Configure(RelationEmbedded, opts...)
 }
 
 // ConfigureConfig sets options of the relation Config.
 func ConfigureConfig(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfig, opts...)
+	return wiring.Configure(RelationConfig, opts...)
 }
 
 // ConfigureSecret sets options of the relation Secret.
 func ConfigureSecret(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSecret, opts...)
+	return wiring.Configure(RelationSecret, opts...)
 }
 
 // ConfigureParts sets options of the relation Parts.
 func ConfigureParts(opts ...RelationOption) Option {
-	return kindred.Configure(RelationParts, opts...)
+	return wiring.Configure(RelationParts, opts...)
 }
 
 // ConfigureByRole sets options of the relation ByRole.
 func ConfigureByRole(opts ...RelationOption) Option {
-	return kindred.Configure(RelationByRole, opts...)
+	return wiring.Configure(RelationByRole, opts...)
 }
 
 // ConfigureScript sets options of the relation Script.
 func ConfigureScript(opts ...RelationOption) Option {
-	return kindred.Configure(RelationScript, opts...)
+	return wiring.Configure(RelationScript, opts...)
 }
 
 // ConfigureCertificate sets options of the relation Certificate.
 func ConfigureCertificate(opts ...RelationOption) Option {
-	return kindred.Configure(RelationCertificate, opts...)
+	return wiring.Configure(RelationCertificate, opts...)
 }
 
 // ConfigureEnvironment sets options of the relation Environment.
 func ConfigureEnvironment(opts ...RelationOption) Option {
-	return kindred.Configure(RelationEnvironment, opts...)
+	return wiring.Configure(RelationEnvironment, opts...)
 }
 
 // ConfigurePod sets options of the relation Pod.
 func ConfigurePod(opts ...RelationOption) Option {
-	return kindred.Configure(RelationPod, opts...)
+	return wiring.Configure(RelationPod, opts...)
 }
 
 // ConfigureParent sets options of the relation Parent.
 func ConfigureParent(opts ...RelationOption) Option {
-	return kindred.Configure(RelationParent, opts...)
+	return wiring.Configure(RelationParent, opts...)
 }
 
 // ConfigureZone sets options of the relation Zone.
 func ConfigureZone(opts ...RelationOption) Option {
-	return kindred.Configure(RelationZone, opts...)
+	return wiring.Configure(RelationZone, opts...)
 }
 
 // ConfigureGlobal sets options of the relation Global.
 func ConfigureGlobal(opts ...RelationOption) Option {
-	return kindred.Configure(RelationGlobal, opts...)
+	return wiring.Configure(RelationGlobal, opts...)
 }
 
 // ConfigureLeased sets options of the relation Leased.
 func ConfigureLeased(opts ...RelationOption) Option {
-	return kindred.Configure(RelationLeased, opts...)
+	return wiring.Configure(RelationLeased, opts...)
 }
 
 // ConfigureRemote sets options of the relation Remote.
 func ConfigureRemote(opts ...RelationOption) Option {
-	return kindred.Configure(RelationRemote, opts...)
+	return wiring.Configure(RelationRemote, opts...)
 }
 
 // ConfigureFenced sets options of the relation Fenced.
 func ConfigureFenced(opts ...RelationOption) Option {
-	return kindred.Configure(RelationFenced, opts...)
+	return wiring.Configure(RelationFenced, opts...)
 }
 
 // ConfigureSource sets options of the relation Source.
 func ConfigureSource(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSource, opts...)
+	return wiring.Configure(RelationSource, opts...)
 }
 
 // ConfigureSourceConfigMap sets options of the relation Source for ConfigMap alone.
 func ConfigureSourceConfigMap(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationSource, configMapKind, opts...)
+	return wiring.ConfigureKind(RelationSource, configMapKind, opts...)
 }
 
 // ConfigureSourceSecret sets options of the relation Source for Secret alone.
 func ConfigureSourceSecret(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationSource, secretKind, opts...)
+	return wiring.ConfigureKind(RelationSource, secretKind, opts...)
 }
 
 // ConfigureSourcePart sets options of the relation Source for Part alone.
 func ConfigureSourcePart(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationSource, partKind, opts...)
+	return wiring.ConfigureKind(RelationSource, partKind, opts...)
 }
 
 // ConfigureByAPIGroup sets options of the relation ByAPIGroup.
 func ConfigureByAPIGroup(opts ...RelationOption) Option {
-	return kindred.Configure(RelationByAPIGroup, opts...)
+	return wiring.Configure(RelationByAPIGroup, opts...)
 }
 
 // ConfigureByAPIGroupConfigMap sets options of the relation ByAPIGroup for ConfigMap alone.
 func ConfigureByAPIGroupConfigMap(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationByAPIGroup, configMapKind, opts...)
+	return wiring.ConfigureKind(RelationByAPIGroup, configMapKind, opts...)
 }
 
 // ConfigureByAPIGroupPart sets options of the relation ByAPIGroup for Part alone.
 func ConfigureByAPIGroupPart(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationByAPIGroup, partKind, opts...)
+	return wiring.ConfigureKind(RelationByAPIGroup, partKind, opts...)
 }
 
 // ConfigureByAPIVersion sets options of the relation ByAPIVersion.
 func ConfigureByAPIVersion(opts ...RelationOption) Option {
-	return kindred.Configure(RelationByAPIVersion, opts...)
+	return wiring.Configure(RelationByAPIVersion, opts...)
 }
 
 // ConfigureByAPIVersionConfigMap sets options of the relation ByAPIVersion for ConfigMap alone.
 func ConfigureByAPIVersionConfigMap(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationByAPIVersion, configMapKind, opts...)
+	return wiring.ConfigureKind(RelationByAPIVersion, configMapKind, opts...)
 }
 
 // ConfigureByAPIVersionPart sets options of the relation ByAPIVersion for Part alone.
 func ConfigureByAPIVersionPart(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationByAPIVersion, partKind, opts...)
+	return wiring.ConfigureKind(RelationByAPIVersion, partKind, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -381,6 +382,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -399,6 +412,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -482,191 +501,191 @@ const (
 
 // The kinds that the controller watches.
 var (
-	referrerKind  = kindred.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	partKind      = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
-	zoneKind      = kindred.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", kindred.ClusterScoped)
+	referrerKind  = wiring.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	partKind      = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
+	zoneKind      = wiring.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", wiring.ClusterScoped)
 )
 
 // declare describes the controller to the runtime.
-func declare(keys KeyHooks) kindred.Controller[*relationsv1.Referrer] {
-	return kindred.Controller[*relationsv1.Referrer]{
+func declare(keys KeyHooks) wiring.Controller[*relationsv1.Referrer] {
+	return wiring.Controller[*relationsv1.Referrer]{
 		Name: "referrer",
 		Kind: referrerKind,
-		Relations: []kindred.Relation[*relationsv1.Referrer]{{
+		Relations: []wiring.Relation[*relationsv1.Referrer]{{
 			Name:  RelationLabelled,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  labelledRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationAnnotated,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  annotatedRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationConventional,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  conventionalRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:           RelationComputed,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			NamesNamespace: true,
 			Keys:           keys.KeysComputed,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationMounted,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  mountedRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationEmbedded,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  embeddedRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationConfig,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  configRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationSecret,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  secretRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:  RelationParts,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  partsRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:  RelationByRole,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  byRoleRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationScript,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  scriptRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationCertificate,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  certificateRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:  RelationEnvironment,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  environmentRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationPod,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  podRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationParent,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  parentRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *relationsv1.Referrer]{Kind: referrerKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *relationsv1.Referrer]{Kind: referrerKind},
 			},
 		}, {
 			Name:  RelationZone,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  zoneRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *relationsv1.Zone]{Kind: zoneKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *relationsv1.Zone]{Kind: zoneKind},
 			},
 		}, {
 			Name:      RelationGlobal,
-			Shape:     kindred.Refers,
+			Shape:     wiring.Refers,
 			Namespace: "system",
 			Refs:      globalRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:           RelationLeased,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			CrossNamespace: true,
 			NamesNamespace: true,
 			Refs:           leasedRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:           RelationRemote,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			CrossNamespace: true,
 			NamesNamespace: true,
 			Refs:           remoteRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:           RelationFenced,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			NamesNamespace: true,
 			Refs:           fencedRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:           RelationSource,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			NamesNamespace: true,
 			Refs:           sourceRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
-				kindred.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
-				kindred.Watch[*relationsv1.Referrer, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+				wiring.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
+				wiring.Watch[*relationsv1.Referrer, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:  RelationByAPIGroup,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  byAPIGroupRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
-				kindred.Watch[*relationsv1.Referrer, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+				wiring.Watch[*relationsv1.Referrer, *relationsv1.Part]{Kind: partKind},
 			},
 		}, {
 			Name:           RelationByAPIVersion,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			NamesNamespace: true,
 			Refs:           byAPIVersionRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
-				kindred.Watch[*relationsv1.Referrer, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+				wiring.Watch[*relationsv1.Referrer, *relationsv1.Part]{Kind: partKind},
 			},
 		}},
 	}
@@ -675,74 +694,74 @@ func declare(keys KeyHooks) kindred.Controller[*relationsv1.Referrer] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:          run,
-		Labelled:     kindred.OneOf[*corev1.ConfigMap](run, RelationLabelled, configMapKind),
-		Annotated:    kindred.OneOf[*corev1.ConfigMap](run, RelationAnnotated, configMapKind),
-		Conventional: kindred.OneOf[*corev1.ConfigMap](run, RelationConventional, configMapKind),
-		Computed:     kindred.ManyOf[*corev1.ConfigMap](run, RelationComputed, configMapKind),
-		Mounted:      kindred.ManyOf[*corev1.ConfigMap](run, RelationMounted, configMapKind),
-		Embedded:     kindred.OneOf[*corev1.ConfigMap](run, RelationEmbedded, configMapKind),
-		Config:       kindred.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
-		Secret:       kindred.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
-		Parts:        kindred.ManyOf[*relationsv1.Part](run, RelationParts, partKind),
-		ByRole:       kindred.ManyOf[*corev1.ConfigMap](run, RelationByRole, configMapKind),
-		Script:       kindred.ManyOf[*corev1.ConfigMap](run, RelationScript, configMapKind),
-		Certificate:  kindred.OneOf[*corev1.Secret](run, RelationCertificate, secretKind),
-		Environment:  kindred.ManyOf[*corev1.ConfigMap](run, RelationEnvironment, configMapKind),
-		Pod:          kindred.ManyOf[*corev1.ConfigMap](run, RelationPod, configMapKind),
-		Parent:       kindred.OneOf[*relationsv1.Referrer](run, RelationParent, referrerKind),
-		Zone:         kindred.OneOf[*relationsv1.Zone](run, RelationZone, zoneKind),
-		Global:       kindred.OneOf[*corev1.ConfigMap](run, RelationGlobal, configMapKind),
-		Leased:       kindred.OneOf[*corev1.ConfigMap](run, RelationLeased, configMapKind),
-		Remote:       kindred.OneOf[*corev1.Secret](run, RelationRemote, secretKind),
-		Fenced:       kindred.OneOf[*corev1.Secret](run, RelationFenced, secretKind),
+		Labelled:     wiring.OneOf[*corev1.ConfigMap](run, RelationLabelled, configMapKind),
+		Annotated:    wiring.OneOf[*corev1.ConfigMap](run, RelationAnnotated, configMapKind),
+		Conventional: wiring.OneOf[*corev1.ConfigMap](run, RelationConventional, configMapKind),
+		Computed:     wiring.ManyOf[*corev1.ConfigMap](run, RelationComputed, configMapKind),
+		Mounted:      wiring.ManyOf[*corev1.ConfigMap](run, RelationMounted, configMapKind),
+		Embedded:     wiring.OneOf[*corev1.ConfigMap](run, RelationEmbedded, configMapKind),
+		Config:       wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
+		Secret:       wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Parts:        wiring.ManyOf[*relationsv1.Part](run, RelationParts, partKind),
+		ByRole:       wiring.ManyOf[*corev1.ConfigMap](run, RelationByRole, configMapKind),
+		Script:       wiring.ManyOf[*corev1.ConfigMap](run, RelationScript, configMapKind),
+		Certificate:  wiring.OneOf[*corev1.Secret](run, RelationCertificate, secretKind),
+		Environment:  wiring.ManyOf[*corev1.ConfigMap](run, RelationEnvironment, configMapKind),
+		Pod:          wiring.ManyOf[*corev1.ConfigMap](run, RelationPod, configMapKind),
+		Parent:       wiring.OneOf[*relationsv1.Referrer](run, RelationParent, referrerKind),
+		Zone:         wiring.OneOf[*relationsv1.Zone](run, RelationZone, zoneKind),
+		Global:       wiring.OneOf[*corev1.ConfigMap](run, RelationGlobal, configMapKind),
+		Leased:       wiring.OneOf[*corev1.ConfigMap](run, RelationLeased, configMapKind),
+		Remote:       wiring.OneOf[*corev1.Secret](run, RelationRemote, secretKind),
+		Fenced:       wiring.OneOf[*corev1.Secret](run, RelationFenced, secretKind),
 		Source: SourceKinds{
-			Signal:    kindred.SignalOf(run, RelationSource),
-			ConfigMap: kindred.OneOf[*corev1.ConfigMap](run, RelationSource, configMapKind),
-			Secret:    kindred.OneOf[*corev1.Secret](run, RelationSource, secretKind),
-			Part:      kindred.OneOf[*relationsv1.Part](run, RelationSource, partKind),
+			Signal:    wiring.SignalOf(run, RelationSource),
+			ConfigMap: wiring.OneOf[*corev1.ConfigMap](run, RelationSource, configMapKind),
+			Secret:    wiring.OneOf[*corev1.Secret](run, RelationSource, secretKind),
+			Part:      wiring.OneOf[*relationsv1.Part](run, RelationSource, partKind),
 		},
 		ByAPIGroup: ByAPIGroupKinds{
-			Signal:    kindred.SignalOf(run, RelationByAPIGroup),
-			ConfigMap: kindred.OneOf[*corev1.ConfigMap](run, RelationByAPIGroup, configMapKind),
-			Part:      kindred.OneOf[*relationsv1.Part](run, RelationByAPIGroup, partKind),
+			Signal:    wiring.SignalOf(run, RelationByAPIGroup),
+			ConfigMap: wiring.OneOf[*corev1.ConfigMap](run, RelationByAPIGroup, configMapKind),
+			Part:      wiring.OneOf[*relationsv1.Part](run, RelationByAPIGroup, partKind),
 		},
 		ByAPIVersion: ByAPIVersionKinds{
-			Signal:    kindred.SignalOf(run, RelationByAPIVersion),
-			ConfigMap: kindred.OneOf[*corev1.ConfigMap](run, RelationByAPIVersion, configMapKind),
-			Part:      kindred.OneOf[*relationsv1.Part](run, RelationByAPIVersion, partKind),
+			Signal:    wiring.SignalOf(run, RelationByAPIVersion),
+			ConfigMap: wiring.OneOf[*corev1.ConfigMap](run, RelationByAPIVersion, configMapKind),
+			Part:      wiring.OneOf[*relationsv1.Part](run, RelationByAPIVersion, partKind),
 		},
 	}
 }
 
 // labelledRefs returns the references at .metadata.labels[example.com/config].
-func labelledRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["example.com/config"]}}
+func labelledRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["example.com/config"]}}
 }
 
 // annotatedRefs returns the references at .metadata.annotations[example.com/config].
-func annotatedRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetAnnotations()["example.com/config"]}}
+func annotatedRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetAnnotations()["example.com/config"]}}
 }
 
 // conventionalRefs returns the references of the relation Conventional.
-func conventionalRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetName() + "-settings"}}
+func conventionalRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetName() + "-settings"}}
 }
 
 // mountedRefs returns the references at .spec.volumes[*].configMap.name and
 // .spec.volumes[*].projected.sources[*].configMap.name.
-func mountedRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func mountedRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	for _, volume := range obj.Spec.Volumes {
 		if volume.ConfigMap != nil {
-			refs = append(refs, kindred.Ref{Name: volume.ConfigMap.Name})
+			refs = append(refs, wiring.Ref{Name: volume.ConfigMap.Name})
 		}
 	}
 	for _, volume := range obj.Spec.Volumes {
 		if volume.Projected != nil {
 			for _, source2 := range volume.Projected.Sources {
 				if source2.ConfigMap != nil {
-					refs = append(refs, kindred.Ref{Name: source2.ConfigMap.Name})
+					refs = append(refs, wiring.Ref{Name: source2.ConfigMap.Name})
 				}
 			}
 		}
@@ -751,135 +770,135 @@ func mountedRefs(obj *relationsv1.Referrer) []kindred.Ref {
 }
 
 // embeddedRefs returns the references at .spec.embedded.
-func embeddedRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func embeddedRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Embedded != nil {
-		refs = append(refs, kindred.Ref{Name: *obj.Spec.Embedded})
+		refs = append(refs, wiring.Ref{Name: *obj.Spec.Embedded})
 	}
 	return refs
 }
 
 // configRefs returns the references at .spec.config.
-func configRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Config}}
+func configRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
 }
 
 // secretRefs returns the references at .spec.secret.
-func secretRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func secretRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Secret != nil {
-		refs = append(refs, kindred.Ref{Name: obj.Spec.Secret.Name})
+		refs = append(refs, wiring.Ref{Name: obj.Spec.Secret.Name})
 	}
 	return refs
 }
 
 // partsRefs returns the references at .spec.parts.
-func partsRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func partsRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	for _, part := range obj.Spec.Parts {
-		refs = append(refs, kindred.Ref{Name: string(part)})
+		refs = append(refs, wiring.Ref{Name: string(part)})
 	}
 	return refs
 }
 
 // byRoleRefs returns the references at .spec.byRole.
-func byRoleRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
-	for _, item := range kindred.SortedValues(obj.Spec.ByRole) {
-		refs = append(refs, kindred.Ref{Name: item.Name})
+func byRoleRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
+	for _, item := range wiring.SortedValues(obj.Spec.ByRole) {
+		refs = append(refs, wiring.Ref{Name: item.Name})
 	}
 	return refs
 }
 
 // scriptRefs returns the references at .spec.stages[*].script.
-func scriptRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func scriptRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	for _, stage := range obj.Spec.Stages {
 		if stage.Script != nil {
-			refs = append(refs, kindred.Ref{Name: stage.Script.Name})
+			refs = append(refs, wiring.Ref{Name: stage.Script.Name})
 		}
 	}
 	return refs
 }
 
 // certificateRefs returns the references at .spec.tls.secretName.
-func certificateRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func certificateRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.TLS != nil {
-		refs = append(refs, kindred.Ref{Name: cmp.Or(obj.Spec.TLS.SecretName, obj.GetName()+"-tls")})
+		refs = append(refs, wiring.Ref{Name: cmp.Or(obj.Spec.TLS.SecretName, obj.GetName()+"-tls")})
 	}
 	return refs
 }
 
 // environmentRefs returns the references at .spec.env[*].valueFrom.configMapKeyRef.name and
 // .spec.envFrom[*].configMapRef.name.
-func environmentRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func environmentRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	for _, item := range obj.Spec.Env {
 		if item.ValueFrom != nil && item.ValueFrom.ConfigMapKeyRef != nil {
-			refs = append(refs, kindred.Ref{Name: item.ValueFrom.ConfigMapKeyRef.Name})
+			refs = append(refs, wiring.Ref{Name: item.ValueFrom.ConfigMapKeyRef.Name})
 		}
 	}
 	for _, item := range obj.Spec.EnvFrom {
 		if item.ConfigMapRef != nil {
-			refs = append(refs, kindred.Ref{Name: item.ConfigMapRef.Name})
+			refs = append(refs, wiring.Ref{Name: item.ConfigMapRef.Name})
 		}
 	}
 	return refs
 }
 
 // podRefs returns the references at .spec.pod.
-func podRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func podRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Pod != nil {
-		refs = append(refs, kindred.PodRefs(obj.Spec.Pod, "ConfigMap")...)
+		refs = append(refs, wiring.PodRefs(obj.Spec.Pod, "ConfigMap")...)
 	}
 	return refs
 }
 
 // parentRefs returns the references at .spec.parent.
-func parentRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Parent}}
+func parentRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Parent}}
 }
 
 // zoneRefs returns the references at .spec.zone.
-func zoneRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Zone}}
+func zoneRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Zone}}
 }
 
 // globalRefs returns the references at .spec.global.
-func globalRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Global}}
+func globalRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Global}}
 }
 
 // leasedRefs returns the references at .spec.leased.
-func leasedRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Leased, Namespace: obj.Spec.Tenant}}
+func leasedRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Leased, Namespace: obj.Spec.Tenant}}
 }
 
 // remoteRefs returns the references at .spec.remote.
-func remoteRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func remoteRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Remote != nil {
-		refs = append(refs, kindred.Ref{Name: obj.Spec.Remote.Name, Namespace: obj.Spec.Remote.Namespace})
+		refs = append(refs, wiring.Ref{Name: obj.Spec.Remote.Name, Namespace: obj.Spec.Remote.Namespace})
 	}
 	return refs
 }
 
 // fencedRefs returns the references at .spec.fenced.
-func fencedRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func fencedRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Fenced != nil {
-		refs = append(refs, kindred.Ref{Name: obj.Spec.Fenced.Name, Namespace: obj.Spec.Fenced.Namespace})
+		refs = append(refs, wiring.Ref{Name: obj.Spec.Fenced.Name, Namespace: obj.Spec.Fenced.Namespace})
 	}
 	return refs
 }
 
 // sourceRefs returns the references at .spec.source.
-func sourceRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func sourceRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Source != nil {
-		refs = append(refs, kindred.Ref{
+		refs = append(refs, wiring.Ref{
 			Name:      obj.Spec.Source.Name,
 			Namespace: obj.Spec.Source.Namespace,
 			Kind:      obj.Spec.Source.Kind,
@@ -890,23 +909,23 @@ func sourceRefs(obj *relationsv1.Referrer) []kindred.Ref {
 }
 
 // byAPIGroupRefs returns the references at .spec.byAPIGroup.
-func byAPIGroupRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func byAPIGroupRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.ByAPIGroup != nil {
-		refs = append(refs, kindred.Ref{
+		refs = append(refs, wiring.Ref{
 			Name:  obj.Spec.ByAPIGroup.Name,
 			Kind:  obj.Spec.ByAPIGroup.Kind,
-			Group: kindred.Text(obj.Spec.ByAPIGroup.APIGroup),
+			Group: wiring.Text(obj.Spec.ByAPIGroup.APIGroup),
 		})
 	}
 	return refs
 }
 
 // byAPIVersionRefs returns the references at .spec.byAPIVersion.
-func byAPIVersionRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func byAPIVersionRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.ByAPIVersion != nil {
-		refs = append(refs, kindred.Ref{
+		refs = append(refs, wiring.Ref{
 			Name:       obj.Spec.ByAPIVersion.Name,
 			Namespace:  obj.Spec.ByAPIVersion.Namespace,
 			Kind:       obj.Spec.ByAPIVersion.Kind,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +39,7 @@ import (
 // +kubebuilder:rbac:groups=vendor.example.com,resources=cacti,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -100,74 +101,74 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *appsv1.Deployment) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "rollout"))
+	return newContext(wiring.From(ctx, "rollout"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *appsv1.Deployment, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureMounts sets options of the relation Mounts.
 func ConfigureMounts(opts ...RelationOption) Option {
-	return kindred.Configure(RelationMounts, opts...)
+	return wiring.Configure(RelationMounts, opts...)
 }
 
 // ConfigureMountsSecret sets options of the relation Mounts for Secret alone.
 func ConfigureMountsSecret(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationMounts, secretKind, opts...)
+	return wiring.ConfigureKind(RelationMounts, secretKind, opts...)
 }
 
 // ConfigureMountsConfigMap sets options of the relation Mounts for ConfigMap alone.
 func ConfigureMountsConfigMap(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationMounts, configMapKind, opts...)
+	return wiring.ConfigureKind(RelationMounts, configMapKind, opts...)
 }
 
 // ConfigureMountsPersistentVolumeClaim sets options of the relation Mounts for
 // PersistentVolumeClaim alone.
 func ConfigureMountsPersistentVolumeClaim(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationMounts, persistentVolumeClaimKind, opts...)
+	return wiring.ConfigureKind(RelationMounts, persistentVolumeClaimKind, opts...)
 }
 
 // ConfigureMountsServiceAccount sets options of the relation Mounts for ServiceAccount alone.
 func ConfigureMountsServiceAccount(opts ...RelationOption) Option {
-	return kindred.ConfigureKind(RelationMounts, serviceAccountKind, opts...)
+	return wiring.ConfigureKind(RelationMounts, serviceAccountKind, opts...)
 }
 
 // ConfigureShort sets options of the relation Short.
 func ConfigureShort(opts ...RelationOption) Option {
-	return kindred.Configure(RelationShort, opts...)
+	return wiring.Configure(RelationShort, opts...)
 }
 
 // ConfigureQualified sets options of the relation Qualified.
 func ConfigureQualified(opts ...RelationOption) Option {
-	return kindred.Configure(RelationQualified, opts...)
+	return wiring.Configure(RelationQualified, opts...)
 }
 
 // ConfigureGoType sets options of the relation GoType.
 func ConfigureGoType(opts ...RelationOption) Option {
-	return kindred.Configure(RelationGoType, opts...)
+	return wiring.Configure(RelationGoType, opts...)
 }
 
 // ConfigureUntyped sets options of the relation Untyped.
 func ConfigureUntyped(opts ...RelationOption) Option {
-	return kindred.Configure(RelationUntyped, opts...)
+	return wiring.Configure(RelationUntyped, opts...)
 }
 
 // ConfigureIrregular sets options of the relation Irregular.
 func ConfigureIrregular(opts ...RelationOption) Option {
-	return kindred.Configure(RelationIrregular, opts...)
+	return wiring.Configure(RelationIrregular, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -195,6 +196,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -213,6 +226,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -279,67 +298,67 @@ const (
 
 // The kinds that the controller watches.
 var (
-	deploymentKind            = kindred.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", kindred.Namespaced)
-	secretKind                = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	configMapKind             = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	persistentVolumeClaimKind = kindred.TypedKind[corev1.PersistentVolumeClaim]("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", kindred.Namespaced)
-	serviceAccountKind        = kindred.TypedKind[corev1.ServiceAccount]("", "v1", "ServiceAccount", "serviceaccounts", kindred.Namespaced)
-	leaseKind                 = kindred.TypedKind[coordinationv1.Lease]("coordination.k8s.io", "v1", "Lease", "leases", kindred.Namespaced)
-	eventKind                 = kindred.TypedKind[eventsv1.Event]("events.k8s.io", "v1", "Event", "events", kindred.Namespaced)
-	partKind                  = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
-	gizmoKind                 = kindred.UnstructuredKind("vendor.example.com", "v1", "Gizmo", "gizmoes")
-	cactusKind                = kindred.UnstructuredKind("vendor.example.com", "v1", "Cactus", "cacti")
+	deploymentKind            = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
+	secretKind                = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	configMapKind             = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	persistentVolumeClaimKind = wiring.TypedKind[corev1.PersistentVolumeClaim]("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", wiring.Namespaced)
+	serviceAccountKind        = wiring.TypedKind[corev1.ServiceAccount]("", "v1", "ServiceAccount", "serviceaccounts", wiring.Namespaced)
+	leaseKind                 = wiring.TypedKind[coordinationv1.Lease]("coordination.k8s.io", "v1", "Lease", "leases", wiring.Namespaced)
+	eventKind                 = wiring.TypedKind[eventsv1.Event]("events.k8s.io", "v1", "Event", "events", wiring.Namespaced)
+	partKind                  = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
+	gizmoKind                 = wiring.UnstructuredKind("vendor.example.com", "v1", "Gizmo", "gizmoes")
+	cactusKind                = wiring.UnstructuredKind("vendor.example.com", "v1", "Cactus", "cacti")
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*appsv1.Deployment] {
-	return kindred.Controller[*appsv1.Deployment]{
+func declare() wiring.Controller[*appsv1.Deployment] {
+	return wiring.Controller[*appsv1.Deployment]{
 		Name: "rollout",
 		Kind: deploymentKind,
-		Relations: []kindred.Relation[*appsv1.Deployment]{{
+		Relations: []wiring.Relation[*appsv1.Deployment]{{
 			Name:  RelationMounts,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  mountsRefs,
-			Kinds: []kindred.Secondary[*appsv1.Deployment]{
-				kindred.Watch[*appsv1.Deployment, *corev1.Secret]{Kind: secretKind},
-				kindred.Watch[*appsv1.Deployment, *corev1.ConfigMap]{Kind: configMapKind},
-				kindred.Watch[*appsv1.Deployment, *corev1.PersistentVolumeClaim]{Kind: persistentVolumeClaimKind},
-				kindred.Watch[*appsv1.Deployment, *corev1.ServiceAccount]{Kind: serviceAccountKind},
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *corev1.Secret]{Kind: secretKind},
+				wiring.Watch[*appsv1.Deployment, *corev1.ConfigMap]{Kind: configMapKind},
+				wiring.Watch[*appsv1.Deployment, *corev1.PersistentVolumeClaim]{Kind: persistentVolumeClaimKind},
+				wiring.Watch[*appsv1.Deployment, *corev1.ServiceAccount]{Kind: serviceAccountKind},
 			},
 		}, {
 			Name:  RelationShort,
-			Shape: kindred.Backref,
-			Kinds: []kindred.Secondary[*appsv1.Deployment]{
-				kindred.Watch[*appsv1.Deployment, *coordinationv1.Lease]{
+			Shape: wiring.Backref,
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *coordinationv1.Lease]{
 					Kind:     leaseKind,
 					Backrefs: shortRefs,
 				},
 			},
 		}, {
 			Name:           RelationQualified,
-			Shape:          kindred.Backref,
+			Shape:          wiring.Backref,
 			NamesNamespace: true,
-			Kinds: []kindred.Secondary[*appsv1.Deployment]{
-				kindred.Watch[*appsv1.Deployment, *eventsv1.Event]{
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *eventsv1.Event]{
 					Kind:     eventKind,
 					Backrefs: qualifiedRefs,
 				},
 			},
 		}, {
 			Name:  RelationGoType,
-			Shape: kindred.Backref,
-			Kinds: []kindred.Secondary[*appsv1.Deployment]{
-				kindred.Watch[*appsv1.Deployment, *relationsv1.Part]{
+			Shape: wiring.Backref,
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *relationsv1.Part]{
 					Kind:     partKind,
 					Backrefs: goTypeRefs,
 				},
 			},
 		}, {
 			Name:           RelationUntyped,
-			Shape:          kindred.Backref,
+			Shape:          wiring.Backref,
 			NamesNamespace: true,
-			Kinds: []kindred.Secondary[*appsv1.Deployment]{
-				kindred.Watch[*appsv1.Deployment, *unstructured.Unstructured]{
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *unstructured.Unstructured]{
 					Kind:     gizmoKind,
 					On:       untypedChanged,
 					Backrefs: untypedRefs,
@@ -347,9 +366,9 @@ func declare() kindred.Controller[*appsv1.Deployment] {
 			},
 		}, {
 			Name:  RelationIrregular,
-			Shape: kindred.Backref,
-			Kinds: []kindred.Secondary[*appsv1.Deployment]{
-				kindred.Watch[*appsv1.Deployment, *unstructured.Unstructured]{
+			Shape: wiring.Backref,
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *unstructured.Unstructured]{
 					Kind:     cactusKind,
 					Backrefs: irregularRefs,
 				},
@@ -362,33 +381,33 @@ func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run: run,
 		Mounts: MountsKinds{
-			Signal:                kindred.SignalOf(run, RelationMounts),
-			Secret:                kindred.ManyOf[*corev1.Secret](run, RelationMounts, secretKind),
-			ConfigMap:             kindred.ManyOf[*corev1.ConfigMap](run, RelationMounts, configMapKind),
-			PersistentVolumeClaim: kindred.ManyOf[*corev1.PersistentVolumeClaim](run, RelationMounts, persistentVolumeClaimKind),
-			ServiceAccount:        kindred.ManyOf[*corev1.ServiceAccount](run, RelationMounts, serviceAccountKind),
+			Signal:                wiring.SignalOf(run, RelationMounts),
+			Secret:                wiring.ManyOf[*corev1.Secret](run, RelationMounts, secretKind),
+			ConfigMap:             wiring.ManyOf[*corev1.ConfigMap](run, RelationMounts, configMapKind),
+			PersistentVolumeClaim: wiring.ManyOf[*corev1.PersistentVolumeClaim](run, RelationMounts, persistentVolumeClaimKind),
+			ServiceAccount:        wiring.ManyOf[*corev1.ServiceAccount](run, RelationMounts, serviceAccountKind),
 		},
-		Short:     kindred.ManyOf[*coordinationv1.Lease](run, RelationShort, leaseKind),
-		Qualified: kindred.ManyOf[*eventsv1.Event](run, RelationQualified, eventKind),
-		GoType:    kindred.ManyOf[*relationsv1.Part](run, RelationGoType, partKind),
-		Untyped:   kindred.ManyOf[*unstructured.Unstructured](run, RelationUntyped, gizmoKind),
-		Irregular: kindred.ManyOf[*unstructured.Unstructured](run, RelationIrregular, cactusKind),
+		Short:     wiring.ManyOf[*coordinationv1.Lease](run, RelationShort, leaseKind),
+		Qualified: wiring.ManyOf[*eventsv1.Event](run, RelationQualified, eventKind),
+		GoType:    wiring.ManyOf[*relationsv1.Part](run, RelationGoType, partKind),
+		Untyped:   wiring.ManyOf[*unstructured.Unstructured](run, RelationUntyped, gizmoKind),
+		Irregular: wiring.ManyOf[*unstructured.Unstructured](run, RelationIrregular, cactusKind),
 	}
 }
 
 // mountsRefs returns the references at .spec.template.
-func mountsRefs(obj *appsv1.Deployment) []kindred.Ref {
-	return kindred.PodTemplateRefs(&obj.Spec.Template, "Secret", "ConfigMap", "PersistentVolumeClaim", "ServiceAccount")
+func mountsRefs(obj *appsv1.Deployment) []wiring.Ref {
+	return wiring.PodTemplateRefs(&obj.Spec.Template, "Secret", "ConfigMap", "PersistentVolumeClaim", "ServiceAccount")
 }
 
 // shortRefs returns the references at .metadata.labels[deployment].
-func shortRefs(obj *coordinationv1.Lease) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["deployment"]}}
+func shortRefs(obj *coordinationv1.Lease) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["deployment"]}}
 }
 
 // qualifiedRefs returns the references at .regarding.
-func qualifiedRefs(obj *eventsv1.Event) []kindred.Ref {
-	return []kindred.Ref{{
+func qualifiedRefs(obj *eventsv1.Event) []wiring.Ref {
+	return []wiring.Ref{{
 		Name:       obj.Regarding.Name,
 		Namespace:  obj.Regarding.Namespace,
 		Kind:       obj.Regarding.Kind,
@@ -397,25 +416,25 @@ func qualifiedRefs(obj *eventsv1.Event) []kindred.Ref {
 }
 
 // goTypeRefs returns the references at .spec.hub.
-func goTypeRefs(obj *relationsv1.Part) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Hub}}
+func goTypeRefs(obj *relationsv1.Part) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Hub}}
 }
 
 // untypedChanged reports whether an update counts. From
 // `+kindred:backref:kind=vendor.example.com/v1/Gizmo,name=Untyped,path=.spec.deployment,crossNamespace=false,on=.spec.value`
 // on Rollout.
 func untypedChanged(before, after *unstructured.Unstructured) bool {
-	return kindred.Differs(kindred.ValuesAt(before, "spec", "value"), kindred.ValuesAt(after, "spec", "value"))
+	return wiring.Differs(wiring.ValuesAt(before, "spec", "value"), wiring.ValuesAt(after, "spec", "value"))
 }
 
 // untypedRefs returns the references at .spec.deployment.
-func untypedRefs(obj *unstructured.Unstructured) []kindred.Ref {
-	return kindred.RefsAt(obj, "spec", "deployment")
+func untypedRefs(obj *unstructured.Unstructured) []wiring.Ref {
+	return wiring.RefsAt(obj, "spec", "deployment")
 }
 
 // irregularRefs returns the references at .metadata.labels[deployment].
-func irregularRefs(obj *unstructured.Unstructured) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.GetLabels()["deployment"]}}
+func irregularRefs(obj *unstructured.Unstructured) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["deployment"]}}
 }
 
 // A compile error here means that Part has changed: run kindred generate.

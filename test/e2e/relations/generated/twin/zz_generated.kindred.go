@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,7 +28,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -58,33 +59,33 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Referrer) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "twin"))
+	return newContext(wiring.From(ctx, "twin"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Referrer, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureConfig sets options of the relation Config.
 func ConfigureConfig(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfig, opts...)
+	return wiring.Configure(RelationConfig, opts...)
 }
 
 // ConfigureRemote sets options of the relation Remote.
 func ConfigureRemote(opts ...RelationOption) Option {
-	return kindred.Configure(RelationRemote, opts...)
+	return wiring.Configure(RelationRemote, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -112,6 +113,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -130,6 +143,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -192,31 +211,31 @@ const (
 
 // The kinds that the controller watches.
 var (
-	referrerKind  = kindred.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", kindred.Namespaced)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
+	referrerKind  = wiring.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*relationsv1.Referrer] {
-	return kindred.Controller[*relationsv1.Referrer]{
+func declare() wiring.Controller[*relationsv1.Referrer] {
+	return wiring.Controller[*relationsv1.Referrer]{
 		Name: "twin",
 		Kind: referrerKind,
-		Relations: []kindred.Relation[*relationsv1.Referrer]{{
+		Relations: []wiring.Relation[*relationsv1.Referrer]{{
 			Name:  RelationConfig,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  configRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:           RelationRemote,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			CrossNamespace: true,
 			NamesNamespace: true,
 			Refs:           remoteRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Referrer]{
-				kindred.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
 			},
 		}},
 	}
@@ -225,21 +244,21 @@ func declare() kindred.Controller[*relationsv1.Referrer] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:    run,
-		Config: kindred.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
-		Remote: kindred.OneOf[*corev1.Secret](run, RelationRemote, secretKind),
+		Config: wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
+		Remote: wiring.OneOf[*corev1.Secret](run, RelationRemote, secretKind),
 	}
 }
 
 // configRefs returns the references at .spec.config.
-func configRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Config}}
+func configRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
 }
 
 // remoteRefs returns the references at .spec.remote.
-func remoteRefs(obj *relationsv1.Referrer) []kindred.Ref {
-	var refs []kindred.Ref
+func remoteRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Remote != nil {
-		refs = append(refs, kindred.Ref{Name: obj.Spec.Remote.Name, Namespace: obj.Spec.Remote.Namespace})
+		refs = append(refs, wiring.Ref{Name: obj.Spec.Remote.Name, Namespace: obj.Spec.Remote.Namespace})
 	}
 	return refs
 }

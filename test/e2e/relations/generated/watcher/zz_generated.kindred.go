@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,7 +30,7 @@ import (
 // +kubebuilder:rbac:groups=relations.example.com,resources=parts,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -82,48 +83,48 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Hub) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(r), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(r), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(r), r, opts...)
+	return wiring.Adopt(mgr, declare(r), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "watcher"))
+	return newContext(wiring.From(ctx, "watcher"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Hub, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
 }
 
 // ConfigureZones sets options of the relation Zones.
 func ConfigureZones(opts ...RelationOption) Option {
-	return kindred.Configure(RelationZones, opts...)
+	return wiring.Configure(RelationZones, opts...)
 }
 
 // ConfigureEverywhere sets options of the relation Everywhere.
 func ConfigureEverywhere(opts ...RelationOption) Option {
-	return kindred.Configure(RelationEverywhere, opts...)
+	return wiring.Configure(RelationEverywhere, opts...)
 }
 
 // ConfigureNeighbours sets options of the relation Neighbours.
 func ConfigureNeighbours(opts ...RelationOption) Option {
-	return kindred.Configure(RelationNeighbours, opts...)
+	return wiring.Configure(RelationNeighbours, opts...)
 }
 
 // ConfigureMapped sets options of the relation Mapped.
 func ConfigureMapped(opts ...RelationOption) Option {
-	return kindred.Configure(RelationMapped, opts...)
+	return wiring.Configure(RelationMapped, opts...)
 }
 
 // ConfigureFeed sets options of the relation Feed.
 func ConfigureFeed(opts ...RelationOption) Option {
-	return kindred.Configure(RelationFeed, opts...)
+	return wiring.Configure(RelationFeed, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -151,6 +152,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -169,6 +182,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -234,11 +253,11 @@ const (
 
 // The kinds that the controller watches.
 var (
-	hubKind            = kindred.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", kindred.Namespaced)
-	zoneKind           = kindred.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", kindred.ClusterScoped)
-	serviceAccountKind = kindred.TypedKind[corev1.ServiceAccount]("", "v1", "ServiceAccount", "serviceaccounts", kindred.Namespaced)
-	secretKind         = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
-	partKind           = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
+	hubKind            = wiring.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", wiring.Namespaced)
+	zoneKind           = wiring.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", wiring.ClusterScoped)
+	serviceAccountKind = wiring.TypedKind[corev1.ServiceAccount]("", "v1", "ServiceAccount", "serviceaccounts", wiring.Namespaced)
+	secretKind         = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	partKind           = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
 )
 
 // noHooks stands in for the hooks in [NewContext], where nothing calls them.
@@ -247,43 +266,43 @@ type noHooks struct {
 }
 
 // declare describes the controller to the runtime.
-func declare(hooks Hooks) kindred.Controller[*relationsv1.Hub] {
-	return kindred.Controller[*relationsv1.Hub]{
+func declare(hooks Hooks) wiring.Controller[*relationsv1.Hub] {
+	return wiring.Controller[*relationsv1.Hub]{
 		Name: "watcher",
 		Kind: hubKind,
-		Relations: []kindred.Relation[*relationsv1.Hub]{{
+		Relations: []wiring.Relation[*relationsv1.Hub]{{
 			Name:           RelationZones,
-			Shape:          kindred.WatchesAll,
+			Shape:          wiring.WatchesAll,
 			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Zone]{Kind: zoneKind},
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Zone]{Kind: zoneKind},
 			},
 		}, {
 			Name:           RelationEverywhere,
-			Shape:          kindred.WatchesAll,
+			Shape:          wiring.WatchesAll,
 			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *corev1.ServiceAccount]{Kind: serviceAccountKind},
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *corev1.ServiceAccount]{Kind: serviceAccountKind},
 			},
 		}, {
 			Name:  RelationNeighbours,
-			Shape: kindred.WatchesAll,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *corev1.Secret]{Kind: secretKind},
+			Shape: wiring.WatchesAll,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:           RelationMapped,
-			Shape:          kindred.Watches,
+			Shape:          wiring.Watches,
 			CrossNamespace: true,
-			Kinds: []kindred.Secondary[*relationsv1.Hub]{
-				kindred.Watch[*relationsv1.Hub, *relationsv1.Part]{
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
 					Kind: partKind,
 					Map:  hooks.MapMapped,
 				},
 			},
 		}, {
 			Name:  RelationFeed,
-			Shape: kindred.External,
+			Shape: wiring.External,
 			Run:   hooks.RunFeed,
 		}},
 	}
@@ -292,10 +311,10 @@ func declare(hooks Hooks) kindred.Controller[*relationsv1.Hub] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:        run,
-		Zones:      kindred.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
-		Everywhere: kindred.ManyOf[*corev1.ServiceAccount](run, RelationEverywhere, serviceAccountKind),
-		Neighbours: kindred.ManyOf[*corev1.Secret](run, RelationNeighbours, secretKind),
-		Mapped:     kindred.SignalOf(run, RelationMapped),
-		Feed:       kindred.SignalOf(run, RelationFeed),
+		Zones:      wiring.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
+		Everywhere: wiring.ManyOf[*corev1.ServiceAccount](run, RelationEverywhere, serviceAccountKind),
+		Neighbours: wiring.ManyOf[*corev1.Secret](run, RelationNeighbours, secretKind),
+		Mapped:     wiring.SignalOf(run, RelationMapped),
+		Feed:       wiring.SignalOf(run, RelationFeed),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -30,7 +31,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 
 // This package was generated for one revision of the runtime.
-const _ = kindred.IfUndefinedRunKindredGenerateV1
+const _ = wiring.IfUndefinedRunKindredGenerateV2
 
 // Reconciler is what [Setup] needs.
 type Reconciler interface {
@@ -73,48 +74,48 @@ func Setup(mgr manager.Manager, r Reconciler, opts ...Option) error {
 	typed := func(run *kindred.Run, obj *relationsv1.Zone) (reconcile.Result, error) {
 		return r.Reconcile(newContext(run), obj)
 	}
-	return kindred.Setup(mgr, declare(), typed, nil, opts...)
+	return wiring.Setup(mgr, declare(), typed, nil, opts...)
 }
 
 // Adopt adds the controller with an existing reconciler, which goes on fetching its object and
 // handling finalizer and status itself.
 func Adopt(mgr manager.Manager, r Plain, opts ...Option) error {
-	return kindred.Adopt(mgr, declare(), r, opts...)
+	return wiring.Adopt(mgr, declare(), r, opts...)
 }
 
 // From returns the run's Context inside an adopted Reconcile. It panics anywhere else.
 func From(ctx context.Context) *Context {
-	return newContext(kindred.From(ctx, "zone"))
+	return newContext(wiring.From(ctx, "zone"))
 }
 
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Zone, opts ...Option) *Context {
-	return newContext(kindred.NewRun(ctx, c, declare(), obj, opts...))
+	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
 // ConfigureChildren sets options of the relation Children.
 func ConfigureChildren(opts ...RelationOption) Option {
-	return kindred.Configure(RelationChildren, opts...)
+	return wiring.Configure(RelationChildren, opts...)
 }
 
 // ConfigureResidents sets options of the relation Residents.
 func ConfigureResidents(opts ...RelationOption) Option {
-	return kindred.Configure(RelationResidents, opts...)
+	return wiring.Configure(RelationResidents, opts...)
 }
 
 // ConfigureSecret sets options of the relation Secret.
 func ConfigureSecret(opts ...RelationOption) Option {
-	return kindred.Configure(RelationSecret, opts...)
+	return wiring.Configure(RelationSecret, opts...)
 }
 
 // ConfigureConfig sets options of the relation Config.
 func ConfigureConfig(opts ...RelationOption) Option {
-	return kindred.Configure(RelationConfig, opts...)
+	return wiring.Configure(RelationConfig, opts...)
 }
 
 // ConfigureParts sets options of the relation Parts.
 func ConfigureParts(opts ...RelationOption) Option {
-	return kindred.Configure(RelationParts, opts...)
+	return wiring.Configure(RelationParts, opts...)
 }
 
 // Change is what the hooks Filter and Handle are told.
@@ -142,6 +143,18 @@ const (
 	Generic  = kindred.Generic
 )
 
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
 // WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
 func WithControllerOptions(opts controller.Options) Option {
 	return kindred.WithControllerOptions(opts)
@@ -160,6 +173,12 @@ func WithSources(sources ...source.Source) Option {
 // WithController stores the controller in *into, so that its Watch can add sources later.
 func WithController(into *controller.Controller) Option {
 	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
 }
 
 // Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
@@ -225,53 +244,53 @@ const (
 
 // The kinds that the controller watches.
 var (
-	zoneKind      = kindred.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", kindred.ClusterScoped)
-	configMapKind = kindred.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", kindred.Namespaced)
-	partKind      = kindred.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", kindred.Namespaced)
-	secretKind    = kindred.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", kindred.Namespaced)
+	zoneKind      = wiring.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", wiring.ClusterScoped)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	partKind      = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
 )
 
 // declare describes the controller to the runtime.
-func declare() kindred.Controller[*relationsv1.Zone] {
-	return kindred.Controller[*relationsv1.Zone]{
+func declare() wiring.Controller[*relationsv1.Zone] {
+	return wiring.Controller[*relationsv1.Zone]{
 		Name: "zone",
 		Kind: zoneKind,
-		Relations: []kindred.Relation[*relationsv1.Zone]{{
+		Relations: []wiring.Relation[*relationsv1.Zone]{{
 			Name:  RelationChildren,
-			Shape: kindred.Owns,
-			Kinds: []kindred.Secondary[*relationsv1.Zone]{
-				kindred.Watch[*relationsv1.Zone, *corev1.ConfigMap]{Kind: configMapKind},
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*relationsv1.Zone]{
+				wiring.Watch[*relationsv1.Zone, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:  RelationResidents,
-			Shape: kindred.Backref,
-			Kinds: []kindred.Secondary[*relationsv1.Zone]{
-				kindred.Watch[*relationsv1.Zone, *relationsv1.Part]{
+			Shape: wiring.Backref,
+			Kinds: []wiring.Secondary[*relationsv1.Zone]{
+				wiring.Watch[*relationsv1.Zone, *relationsv1.Part]{
 					Kind:     partKind,
 					Backrefs: residentsRefs,
 				},
 			},
 		}, {
 			Name:           RelationSecret,
-			Shape:          kindred.Refers,
+			Shape:          wiring.Refers,
 			NamesNamespace: true,
 			Refs:           secretRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Zone]{
-				kindred.Watch[*relationsv1.Zone, *corev1.Secret]{Kind: secretKind},
+			Kinds: []wiring.Secondary[*relationsv1.Zone]{
+				wiring.Watch[*relationsv1.Zone, *corev1.Secret]{Kind: secretKind},
 			},
 		}, {
 			Name:  RelationConfig,
-			Shape: kindred.Refers,
+			Shape: wiring.Refers,
 			Refs:  configRefs,
-			Kinds: []kindred.Secondary[*relationsv1.Zone]{
-				kindred.Watch[*relationsv1.Zone, *corev1.ConfigMap]{Kind: configMapKind},
+			Kinds: []wiring.Secondary[*relationsv1.Zone]{
+				wiring.Watch[*relationsv1.Zone, *corev1.ConfigMap]{Kind: configMapKind},
 			},
 		}, {
 			Name:      RelationParts,
-			Shape:     kindred.Selects,
+			Shape:     wiring.Selects,
 			Selectors: partsSelectors,
-			Kinds: []kindred.Secondary[*relationsv1.Zone]{
-				kindred.Watch[*relationsv1.Zone, *relationsv1.Part]{Kind: partKind},
+			Kinds: []wiring.Secondary[*relationsv1.Zone]{
+				wiring.Watch[*relationsv1.Zone, *relationsv1.Part]{Kind: partKind},
 			},
 		}},
 	}
@@ -280,38 +299,38 @@ func declare() kindred.Controller[*relationsv1.Zone] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		Children:  kindred.ManyOf[*corev1.ConfigMap](run, RelationChildren, configMapKind),
-		Residents: kindred.ManyOf[*relationsv1.Part](run, RelationResidents, partKind),
-		Secret:    kindred.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
-		Config:    kindred.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
-		Parts:     kindred.ManyOf[*relationsv1.Part](run, RelationParts, partKind),
+		Children:  wiring.ManyOf[*corev1.ConfigMap](run, RelationChildren, configMapKind),
+		Residents: wiring.ManyOf[*relationsv1.Part](run, RelationResidents, partKind),
+		Secret:    wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Config:    wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
+		Parts:     wiring.ManyOf[*relationsv1.Part](run, RelationParts, partKind),
 	}
 }
 
 // residentsRefs returns the references at .spec.zone.
-func residentsRefs(obj *relationsv1.Part) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Zone}}
+func residentsRefs(obj *relationsv1.Part) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Zone}}
 }
 
 // secretRefs returns the references at .spec.secret.
-func secretRefs(obj *relationsv1.Zone) []kindred.Ref {
-	var refs []kindred.Ref
+func secretRefs(obj *relationsv1.Zone) []wiring.Ref {
+	var refs []wiring.Ref
 	if obj.Spec.Secret != nil {
-		refs = append(refs, kindred.Ref{Name: obj.Spec.Secret.Name, Namespace: obj.Spec.Secret.Namespace})
+		refs = append(refs, wiring.Ref{Name: obj.Spec.Secret.Name, Namespace: obj.Spec.Secret.Namespace})
 	}
 	return refs
 }
 
 // configRefs returns the references at .spec.config.
-func configRefs(obj *relationsv1.Zone) []kindred.Ref {
-	return []kindred.Ref{{Name: obj.Spec.Config}}
+func configRefs(obj *relationsv1.Zone) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
 }
 
 // partsSelectors returns the selectors at .spec.parts.
-func partsSelectors(obj *relationsv1.Zone) []kindred.Selector {
-	var selectors []kindred.Selector
+func partsSelectors(obj *relationsv1.Zone) []wiring.Selector {
+	var selectors []wiring.Selector
 	if obj.Spec.Parts != nil {
-		selectors = append(selectors, kindred.Selector{Match: obj.Spec.Parts})
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Parts})
 	}
 	return selectors
 }

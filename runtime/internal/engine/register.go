@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
+	"github.com/kindred-gen/kindred/runtime/internal/schedule"
+)
+
+// Register adds the controller to the manager.
+func Register(mgr manager.Manager, d Declaration, code Code, o *Options) error {
+	config, gvk := o.Controller, d.Kind.GVK
+	config.MaxConcurrentReconciles = cmp.Or(config.MaxConcurrentReconciles,
+		mgr.GetControllerOptions().GroupKindConcurrency[gvk.GroupKind().String()], d.Workers)
+	if config.Logger.GetSink() == nil {
+		config.Logger = mgr.GetLogger()
+	}
+	if config.LogConstructor == nil {
+		// The same keys as upstream's builder gives, for the sake of existing log queries.
+		base := config.Logger.WithValues("controller", d.Name, "controllerGroup", gvk.Group, "controllerKind", gvk.Kind)
+		config.LogConstructor = func(request *reconcile.Request) logr.Logger {
+			if request == nil {
+				return base
+			}
+			return base.WithValues(gvk.Kind, klog.KRef(request.Namespace, request.Name), "namespace", request.Namespace, "name", request.Name)
+		}
+	}
+	config.DefaultFromConfig(mgr.GetControllerOptions())
+
+	e := assemble(d, code, o, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetCache(), config.LogConstructor(nil))
+	if err := e.validate(); err != nil {
+		return fmt.Errorf("controller %s: %w", d.Name, err)
+	}
+	if d.Conditions != nil && !e.Adopted {
+		e.lifecycle.Events = mgr.GetEventRecorder(d.Name)
+	}
+	config.Reconciler, config.NewQueue, e.prioritize = e, e.newQueue, ptr.Deref(config.UsePriorityQueue, true)
+	ctrl, err := controller.NewUnmanaged(d.Name, config)
+	if err != nil {
+		return err
+	}
+	for _, src := range append([]source.Source{watches{e}}, o.Sources...) {
+		if err := ctrl.Watch(src); err != nil {
+			return err
+		}
+	}
+	observers := observe.Observers{e.metrics()}
+	if host, ok := mgr.(observe.Host); ok {
+		observers = append(observers, host.ObserveController(observe.Controller{Name: d.Name, Idle: e.idle, Rows: e.rows}))
+	}
+	e.Observer, e.Scheduler.Observer = observers, observers
+	if o.Expose != nil {
+		*o.Expose = ctrl
+	}
+	// Last, because a manager that is running starts it at once.
+	return mgr.Add(ctrl)
+}
+
+func (e *engine) newQueue(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+	e.Scheduler.Open(name, limiter, e.prioritize)
+	return e.queue()
+}
+
+func (e *engine) queue() schedule.Queue {
+	return schedule.Queue{
+		Scheduler: e.Scheduler, Normalize: e.Primary.Normalize,
+		BeforeGet: func() { e.activation.Do(e.activate) }, AfterShutDown: e.background.Wait,
+	}
+}
+
+// watches is the source through which controller-runtime starts the engine. Informers made any
+// earlier would hold up the whole manager when a permission is missing.
+type watches struct{ *engine }
+
+func (s watches) String() string { return "kindred relations of " + s.Name }
+
+func (s watches) Start(ctx context.Context, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	s.ctx = ctx
+	s.view.Start(ctx, &s.background)
+	return nil
+}
+
+func (s watches) WaitForSync(ctx context.Context) error {
+	var troubles []error
+	for _, f := range s.feeds {
+		if !f.source.Watched {
+			continue
+		}
+		select {
+		case <-f.source.Ready():
+		case <-ctx.Done():
+			troubles = append(troubles, f.source.Trouble())
+		}
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return nil
+	}
+	return errors.Join(troubles...)
+}

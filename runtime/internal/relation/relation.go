@@ -1,0 +1,198 @@
+// Package relation finds the primaries that a change to a secondary concerns, and the secondaries
+// of a primary. Each shape of relation is one small mapper.
+package relation
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/kindred-gen/kindred/runtime/internal/cause"
+	"github.com/kindred-gen/kindred/runtime/internal/index"
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
+	"github.com/kindred-gen/kindred/runtime/internal/schedule"
+	"github.com/kindred-gen/kindred/runtime/internal/view"
+)
+
+// Shape says how a relation ties secondaries to primaries.
+type Shape int
+
+// The shapes, one for each marker. WatchesAll is watches with all=true.
+const (
+	Owns Shape = iota + 1
+	Refers
+	Selects
+	Backref
+	Watches
+	WatchesAll
+	External
+)
+
+// Declaration is a relation as its marker has it, with the types erased. Package wiring documents the fields.
+type Declaration struct {
+	Name                                             string
+	Shape                                            Shape
+	MetadataOnly, Optional, AnyOwner, NamesNamespace bool
+	Marked                                           Settings
+	Refs                                             func(client.Object) []Ref
+	Keys                                             func(client.Object) []client.ObjectKey
+	Selectors                                        func(client.Object) []Selector
+	Run                                              func(context.Context, Waker) error
+	Kinds                                            []Secondary
+}
+
+// Secondary is one kind of a relation.
+type Secondary struct {
+	Kind     object.Kind
+	On       func(before, after client.Object) bool
+	Backrefs func(client.Object) []Ref
+	Map      func(context.Context, client.Object) ([]client.ObjectKey, error)
+	Filter   func(client.Object, cause.Change[client.Object]) bool
+	Handle   func(context.Context, cause.Change[client.Object]) error
+}
+
+// Settings is what markers set and options override.
+type Settings struct {
+	Off            bool
+	Predicates     []predicate.Predicate
+	Namespace      string
+	CrossNamespace bool
+	Workers        int
+	Pace           schedule.Pace
+	Cache          cache.Cache
+}
+
+// Controller is what its relations share.
+type Controller struct {
+	Name      string
+	Log       logr.Logger
+	Primary   *view.Source
+	Scheduler *schedule.Scheduler
+	Observer  observe.Observer
+	// Adopted reconcilers also hear of primaries that are gone.
+	Adopted bool
+	// Stopping reports whether a cancellation is the manager's doing.
+	Stopping func() bool
+}
+
+// Relation is one kind of one relation.
+type Relation struct {
+	*Declaration
+	Secondary
+	Settings
+	Source *view.Source
+
+	controller *Controller
+	mapper     mapper
+	guard      Guard
+	// mapping finds primaries. handling calls Handle, apart, so that it can hold nobody up.
+	mapping, handling backlog
+	// vetoed has the vetoes that wait for the end of a run, by primary and secondary.
+	vetoed struct {
+		sync.Mutex
+		byPrimary index.Table[client.ObjectKey, map[client.ObjectKey][]veto]
+	}
+}
+
+// mapper is what each shape has.
+type mapper interface {
+	// primaries returns each primary that is related to one state of a secondary, once.
+	primaries(ctx context.Context, state client.Object) (keys []client.ObjectKey, ok bool)
+	// same reports whether two states of a secondary are surely related to the same primaries.
+	same(a, b client.Object) bool
+}
+
+// tracker is a mapper with an index of primaries.
+type tracker interface {
+	// track follows a primary from one state to the next, and reports whether it now has other targets.
+	track(key client.ObjectKey, before, after client.Object) (retargeted bool)
+	// retrack starts over from the primaries that all returns.
+	retrack(all func() []client.Object)
+	rows() int
+}
+
+// namer is a mapper whose primaries name their secondaries. An error comes with the keys that are valid.
+type namer interface {
+	names(primary client.Object) ([]client.ObjectKey, error)
+}
+
+// searcher is a mapper whose secondaries have to be looked for. An error comes with the queries that are valid.
+type searcher interface {
+	queries(primary client.Object) ([]index.Query, error)
+}
+
+// New returns the relation for one of the declaration's kinds.
+func New(c *Controller, d *Declaration, kind Secondary, settings Settings, source *view.Source) *Relation {
+	r := &Relation{Declaration: d, Secondary: kind, Settings: settings, Source: source, controller: c}
+	r.guard = c.Guard(r.Topic())
+	r.mapping, r.handling = backlog{relation: r, work: r.process}, backlog{relation: r, work: r.callHandle}
+	switch {
+	case d.Shape == Owns:
+		r.mapper = owns{r}
+	case d.Shape == Backref:
+		r.mapper = &backref{r}
+	case d.Shape == Selects:
+		r.mapper = &selects{Relation: r}
+	case d.Shape == Watches:
+		r.mapper = mapped{r}
+	case d.Shape == WatchesAll:
+		r.mapper = all{r}
+	case d.Keys != nil:
+		r.mapper = &computed{references: references{Relation: r}, turn: make(chan struct{}, 1)}
+	default:
+		r.mapper = &references{Relation: r}
+	}
+	return r
+}
+
+// Topic selects the relation's causes.
+func (r *Relation) Topic() cause.Topic { return cause.Topic{Relation: r.Name, GVK: r.Kind.GVK} }
+
+// Track follows an event of a primary, and reports whether that now names or selects other objects.
+func (r *Relation) Track(key client.ObjectKey, before, after client.Object) (retargeted bool) {
+	t, ok := r.mapper.(tracker)
+	return ok && t.track(key, before, after)
+}
+
+// Retrack builds the index of primaries again, after a scope or an informer has changed.
+func (r *Relation) Retrack() {
+	if t, ok := r.mapper.(tracker); ok {
+		r.controller.Primary.Pause(func() { t.retrack(func() []client.Object { return r.controller.Primary.All("") }) })
+	}
+}
+
+// Start begins all that a standby replica must not do.
+func (r *Relation) Start(ctx context.Context, run func(func()), prioritize bool) {
+	ctx = logr.NewContext(ctx, r.guard.log)
+	name := r.controller.Name + "/" + r.Name + "/" + r.Kind.GVK.Kind
+	r.mapping.start(ctx, name, run, prioritize)
+	if r.Handle != nil {
+		r.handling.start(ctx, name+"/handle", run, prioritize)
+	}
+	if c, ok := r.mapper.(*computed); ok {
+		c.start()
+	}
+}
+
+// Idle reports whether the relation has no work, other than retries that are far off.
+func (r *Relation) Idle() bool { return r.mapping.idle() && r.handling.idle() }
+
+// Len counts the rows that the relation holds.
+func (r *Relation) Len() int {
+	rows := r.mapping.len() + r.handling.len()
+	if t, ok := r.mapper.(tracker); ok {
+		rows += t.rows()
+	}
+	return rows
+}
+
+func (r *Relation) observe(decision observe.Decision, c *cause.Cause, d *delta, took time.Duration, primaries ...client.ObjectKey) {
+	before, after := d.ends()
+	r.controller.Observer.Event(observe.Event{Decision: decision, Cause: c, Before: before, After: after, Primaries: primaries, Took: took})
+}

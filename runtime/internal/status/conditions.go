@@ -1,0 +1,66 @@
+package status
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// MaxMessage is the API's limit for a condition's message.
+const MaxMessage = 32768
+
+// Cut shortens a text to a number of bytes, and leaves valid UTF-8.
+func Cut(text string, limit int) string {
+	const ellipsis = "..."
+	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= limit {
+		return text
+	}
+	end := limit - len(ellipsis)
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + ellipsis
+}
+
+// MendConditions changes mine in place. It cuts messages that the API would refuse, and takes back a new
+// lastTransitionTime where a condition's status has ended up as it was in base.
+func (s *Schema) MendConditions(base, mine any) {
+	if s == nil {
+		return
+	}
+	switch mine := mine.(type) {
+	case Object:
+		was, _ := base.(Object)
+		for name, value := range mine {
+			s.child(name).MendConditions(was[name], value)
+		}
+	case []any:
+		if !s.Conditions && s.items() == nil {
+			return
+		}
+		_, before, _ := s.byKey(base)
+		keys, _ := s.keysOf(mine)
+		baseItems, _ := base.([]any)
+		for i, item := range mine {
+			var was any
+			if keys != nil {
+				was = before[keys[i]]
+			} else if i < len(baseItems) {
+				was = baseItems[i]
+			}
+			if condition, isObject := item.(Object); isObject && s.Conditions {
+				mendCondition(was, condition)
+			} else {
+				s.items().MendConditions(was, item)
+			}
+		}
+	}
+}
+
+func mendCondition(base any, condition Object) {
+	if message, _ := condition["message"].(string); utf8.RuneCountInString(message) > MaxMessage {
+		condition["message"] = Cut(message, MaxMessage)
+	}
+	if was, _ := base.(Object); was != nil && was["type"] == condition["type"] && was["status"] == condition["status"] && was["lastTransitionTime"] != nil {
+		condition["lastTransitionTime"] = was["lastTransitionTime"]
+	}
+}

@@ -1,0 +1,253 @@
+package view
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/index"
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/watch"
+)
+
+// Whole reports whether the informer holds whole objects, so that handles need no request.
+func (s *Source) Whole() bool { return s.Watched && s.Type.Form != object.Metadata }
+
+// Missing reports whether the kind is optional, and known not to be installed.
+func (s *Source) Missing() bool { return s.Watched && !s.Installed() }
+
+// Fetch returns a whole object from the API server, or nil.
+func (s *Source) Fetch(ctx context.Context, by *Actor, key client.ObjectKey) (client.Object, error) {
+	obj, err := s.fetch(ctx, by, s.kindType, key)
+	return obj, s.unlessOptional(err)
+}
+
+// FetchAll is [Source.Fetch] for each key, without those that are missing.
+func (s *Source) FetchAll(ctx context.Context, by *Actor, keys []client.ObjectKey) ([]client.Object, error) {
+	return gather(keys, nil, func(key client.ObjectKey) (client.Object, error) { return s.Fetch(ctx, by, key) })
+}
+
+// FetchList returns the whole objects that a selection matches on the API server.
+func (s *Source) FetchList(ctx context.Context, by *Actor, selection index.Selection) ([]client.Object, error) {
+	objects, err := s.fetchList(ctx, by, s.kindType, &client.ListOptions{Namespace: selection.Namespace, LabelSelector: selection.Selector})
+	return objects, s.unlessOptional(err)
+}
+
+func (s *Source) unlessOptional(err error) error {
+	if s.Optional && (apierrors.IsNotFound(err) || meta.IsNoMatchError(err)) {
+		return nil
+	}
+	return err
+}
+
+// boundNamespace returns the namespace that the manager's client is bound to, or "". Such a client fills it in
+// before it passes a read on, and this read fails before any request.
+func (s *Source) boundNamespace(ctx context.Context) string {
+	v := s.view
+	if !s.Namespaced() || v.Cache == nil || s.Cache != v.Cache {
+		return ""
+	}
+	if known := v.bound.Load(); known != nil {
+		return *known
+	}
+	probe := object.NewMetadata(s.Type.GVK)
+	if _, err := v.Client.IsObjectNamespaced(probe); err != nil {
+		return ""
+	}
+	_ = v.Client.SubResource("status").Get(ctx, probe, probe)
+	v.bound.Store(&probe.Namespace)
+	return probe.Namespace
+}
+
+// confine keeps a read that bypasses the manager's client to the namespaces which that would serve.
+func (s *Source) confine(ctx context.Context, namespace string) (string, error) {
+	if bound := s.boundNamespace(ctx); bound != "" {
+		if namespace != "" && namespace != bound {
+			return "", fmt.Errorf("namespace %q is not %q, to which the manager's client is bound", namespace, bound)
+		}
+		namespace = bound
+	}
+	return namespace, s.Covers(namespace)
+}
+
+func (s *Source) fetch(ctx context.Context, by *Actor, as object.Type, key client.ObjectKey) (_ client.Object, err error) {
+	key = s.Normalize(key)
+	if key.Namespace, err = s.confine(ctx, key.Namespace); err != nil {
+		return nil, err
+	}
+	// The client would refuse to ask, with an error that is retried for ever. No object has such a key.
+	if key.Name == "" || s.Namespaced() && key.Namespace == "" ||
+		len(rest.IsValidPathSegmentName(key.Name))+len(rest.IsValidPathSegmentName(key.Namespace)) > 0 {
+		return nil, nil
+	}
+	var obj client.Object
+	err = s.view.sightGet(by, as, key, func() (client.Object, error) {
+		found, err := s.share(ctx, by, watch.Question{Type: as, Key: key}, func() ([]client.Object, error) {
+			obj, err := as.New(s.Client.Scheme())
+			if err == nil {
+				err = s.Live.Get(ctx, key, obj)
+			}
+			if err != nil {
+				return nil, client.IgnoreNotFound(err)
+			}
+			obj.GetObjectKind().SetGroupVersionKind(as.GVK)
+			return []client.Object{obj}, nil
+		})
+		if len(found) > 0 {
+			obj = found[0]
+		}
+		return obj, err
+	})
+	return obj, err
+}
+
+// share lets one request serve all who ask at about the same time. An answer for a version that the
+// watch holds is as good as the cache. Of anything else no event may ever tell, so the request
+// has to come after whatever has led to this read.
+func (s *Source) share(ctx context.Context, by *Actor, q watch.Question, ask func() ([]client.Object, error)) ([]client.Object, error) {
+	if by == nil || !s.Watched {
+		return ask()
+	}
+	if err := s.Await(ctx); err != nil {
+		return nil, err
+	}
+	if known, sure := s.peek(nil, q.Key); known != nil && sure {
+		q.Version = known.GetResourceVersion()
+		objects, _, err := s.Share(ctx, q, 0, ask)
+		return objects, err
+	}
+	q.Version = "after " + s.Progress(q.Key.Namespace)
+	objects, sentAt, err := s.Share(ctx, q, max(by.wokenAt(), s.view.lastWrite.Load()), ask)
+	by.WokenAt(sentAt)
+	return objects, err
+}
+
+// fetchList asks namespace by namespace where the cache has only some. A cluster-wide list would show
+// other tenants, if the roles allowed it at all.
+func (s *Source) fetchList(ctx context.Context, by *Actor, as object.Type, options *client.ListOptions) (all []client.Object, err error) {
+	namespaces, err := s.namespacesOf(ctx, options)
+	for _, namespace := range namespaces {
+		one := &client.ListOptions{Namespace: namespace, LabelSelector: options.LabelSelector, FieldSelector: options.FieldSelector, Limit: options.Limit}
+		ask := func() ([]client.Object, error) { return s.view.listLive(ctx, as, one) }
+		found, err := s.view.sightList(by, as, one, func() ([]client.Object, error) {
+			if one.FieldSelector != nil || one.Limit > 0 {
+				return ask()
+			}
+			return s.share(ctx, by, watch.Question{Type: as, Key: client.ObjectKey{Namespace: namespace}, Selector: selectionOf(one).Selector.String()}, ask)
+		})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, err
+}
+
+// namespacesOf returns where a list has to look, which is nowhere for one that the cache would find empty.
+func (s *Source) namespacesOf(ctx context.Context, options *client.ListOptions) ([]string, error) {
+	// A selector of nothing is sent as "", which the server takes for everything.
+	if _, selectable := selectionOf(options).Selector.Requirements(); !selectable || !s.Namespaced() && options.Namespace != "" {
+		return nil, nil
+	}
+	namespace := options.Namespace
+	if s.boundNamespace(ctx) != "" {
+		namespace = "" // Such a client overrides a list's.
+	}
+	switch namespace, err := s.confine(ctx, namespace); {
+	case err != nil:
+		return nil, err
+	case namespace != "":
+		return []string{namespace}, nil
+	}
+	return s.Namespaces(), nil
+}
+
+func (v *View) listLive(ctx context.Context, as object.Type, options *client.ListOptions) ([]client.Object, error) {
+	list, err := as.NewList(v.Client.Scheme())
+	if err == nil {
+		err = v.Live.List(ctx, list, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return itemsOf(list, as), nil
+}
+
+func itemsOf(list client.ObjectList, as object.Type) []client.Object {
+	items := object.Items(list)
+	for _, obj := range items {
+		obj.GetObjectKind().SetGroupVersionKind(as.GVK)
+	}
+	return items
+}
+
+// sightGet notes, for every watch of the kind, what a read of the API server gives a run.
+func (v *View) sightGet(by *Actor, as object.Type, key client.ObjectKey, get func() (client.Object, error)) (err error) {
+	var obj client.Object
+	sources, _ := v.sources(as.GVK.GroupKind())
+	for _, s := range sources {
+		key := s.Normalize(key)
+		f := s.depart(key, nil)
+		defer s.land(key, f, func(e *entry) []client.ObjectKey {
+			if obj == nil {
+				return nil
+			}
+			return s.sight(e, f, by, obj)
+		})
+	}
+	obj, err = get()
+	return err
+}
+
+// sightList is [View.sightGet] for a list.
+func (v *View) sightList(by *Actor, as object.Type, options *client.ListOptions, list func() ([]client.Object, error)) (objects []client.Object, err error) {
+	sources, _ := v.sources(as.GVK.GroupKind())
+	for _, s := range sources {
+		f := &flight{at: watch.Tick()}
+		s.mu.Lock()
+		s.lists, f.progress = append(s.lists, f), s.allProgress()
+		s.mu.Unlock()
+		// Only a whole list by labels alone says anything of the objects that it lacks.
+		var expected []client.Object
+		if options.FieldSelector == nil && options.Limit == 0 && options.Continue == "" {
+			expected = s.Search(index.Query{Selection: selectionOf(options)})
+		}
+		defer func() {
+			if err != nil {
+				expected = nil
+			}
+			s.landList(f, by, objects, expected)
+		}()
+	}
+	return list()
+}
+
+// landList also notes the objects that the server has left out, though they match as the store has them.
+// Should one come back, a relist would show no change.
+func (s *Source) landList(f *flight, by *Actor, listed, expected []client.Object) {
+	var missed []client.ObjectKey
+	sorted := object.Sorted(slices.Clone(listed))
+	s.mu.Lock()
+	s.lists = slices.DeleteFunc(s.lists, func(other *flight) bool { return other == f })
+	for _, obj := range listed {
+		if key := client.ObjectKeyFromObject(obj); f.standing(key, obj.GetResourceVersion()) != shown {
+			s.change(key, func(e *entry) { missed = append(missed, s.sight(e, f, by, obj)...) })
+		}
+	}
+	for _, obj := range expected {
+		switch key, version := client.ObjectKeyFromObject(obj), obj.GetResourceVersion(); {
+		case by == nil || object.Find(sorted, key) != nil:
+		case object.Version(s.Get(key)) == version:
+			s.change(key, func(e *entry) { e.saw(by, sighting{version: version, beyond: true}) })
+		default:
+			missed = append(missed, by.Key)
+		}
+	}
+	s.mu.Unlock()
+	s.rerun(missed)
+}

@@ -1,0 +1,168 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kindred-gen/kindred/runtime/internal/index"
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+)
+
+// maxLiveReads bounds the requests that one read has in flight.
+const maxLiveReads = 8
+
+// Read returns the object in the informer's form, or nil. Like every object from a source, it is shared and
+// must not be changed. by is nil outside a run.
+func (s *Source) Read(ctx context.Context, by *Actor, key client.ObjectKey) (client.Object, error) {
+	if err := s.Await(ctx); err != nil {
+		return nil, err
+	}
+	obj, sure := s.peek(by, key)
+	if sure {
+		return obj, nil
+	}
+	if err := s.resolve(ctx, key, nil); err != nil {
+		return nil, err
+	}
+	obj, _ = s.peek(by, key)
+	return obj, nil
+}
+
+// peek reports false where the server has to be asked.
+func (s *Source) peek(by *Actor, key client.ObjectKey) (obj client.Object, sure bool) {
+	// An entry leaves only after the store has caught up, so it is looked at first.
+	if s.size.Load() == 0 {
+		return s.Get(key), true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.entries.Get(key)
+	if e == nil {
+		return s.Get(key), true
+	}
+	progress := s.Progress(key.Namespace)
+	cached := s.Get(key)
+	obj, applies := e.state.over(cached, progress)
+	if e.doubt != nil || applies && e.state.vague() {
+		return cached, false
+	}
+	if applies && s.Listener != nil && (obj == nil || cached != nil || s.Admits(obj)) {
+		e.saw(by, sighting{version: e.state.version, absent: obj == nil})
+	}
+	return obj, true
+}
+
+// Version returns the latest version of an object that is known without a request, or "".
+func (s *Source) Version(key client.ObjectKey) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.knownLocked(key).version
+}
+
+// Created reports whether the controller has made the object, and the watch has yet to show it.
+func (s *Source) Created(key client.ObjectKey) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.entries.Get(key)
+	return e != nil && e.state != nil && e.state.created
+}
+
+// ReadAll is [Source.Read] for each key, without those that are missing.
+func (s *Source) ReadAll(ctx context.Context, by *Actor, keys []client.ObjectKey) ([]client.Object, error) {
+	if err := s.Await(ctx); err != nil {
+		return nil, err
+	}
+	return gather(keys, func(key client.ObjectKey) (client.Object, bool) { return s.peek(by, key) },
+		func(key client.ObjectKey) (client.Object, error) { return s.Read(ctx, by, key) })
+}
+
+// gather keeps the order of the keys. It asks in parallel for those that quick, which may be nil, does not have.
+func gather(keys []client.ObjectKey, quick func(client.ObjectKey) (client.Object, bool), ask func(client.ObjectKey) (client.Object, error)) ([]client.Object, error) {
+	objects := make([]client.Object, len(keys))
+	var problems []error
+	var group *errgroup.Group
+	for i, key := range keys {
+		if quick != nil {
+			if obj, ok := quick(key); ok {
+				objects[i] = obj
+				continue
+			}
+		}
+		if group == nil {
+			group, problems = &errgroup.Group{}, make([]error, len(keys))
+			group.SetLimit(maxLiveReads)
+		}
+		group.Go(func() error {
+			objects[i], problems[i] = ask(key)
+			return problems[i]
+		})
+	}
+	if group != nil {
+		_ = group.Wait() // problems has every error, not just the first
+	}
+	if slices.ContainsFunc(problems, retriable) {
+		// One terminal error among them would stop the retry that the others need.
+		problems = slices.DeleteFunc(problems, func(err error) bool { return !retriable(err) })
+	}
+	return slices.DeleteFunc(objects, func(obj client.Object) bool { return obj == nil }), errors.Join(problems...)
+}
+
+func retriable(err error) bool { return err != nil && !errors.Is(err, reconcile.TerminalError(nil)) }
+
+// Find returns the objects that match, in the informer's form and in no order.
+func (s *Source) Find(ctx context.Context, by *Actor, q index.Query) ([]client.Object, error) {
+	if err := s.Await(ctx); err != nil {
+		return nil, err
+	}
+	written, overlaid := s.written(by, q)
+	found := s.Search(q)
+	if !overlaid {
+		return found, nil
+	}
+	return s.layOver(ctx, by, q, found, written)
+}
+
+// written returns the keys in the overlay that may match, and whether there is an overlay at all. It comes
+// before the cache is read, since an entry leaves only after the store and its indexes have caught up.
+func (s *Source) written(by *Actor, q index.Query) (keys []client.ObjectKey, overlaid bool) {
+	if s.size.Load() == 0 {
+		return nil, false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	candidates, indexed := s.indexes.Candidates(q)
+	if indexed {
+		for _, key := range candidates {
+			keys = append(keys, object.ParseKey(key))
+		}
+		keys = slices.DeleteFunc(keys, func(key client.ObjectKey) bool { return !q.Matches(s.entries.Get(key).object()) })
+	} else {
+		for key, e := range s.entries.All() {
+			if obj := e.object(); obj != nil && q.Matches(obj) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	vague := s.vague.Get(client.ObjectKey{})
+	if by != nil {
+		vague = slices.Concat(vague, s.vague.Get(by.Key))
+	}
+	for _, key := range vague {
+		if q.Namespace == "" || q.Namespace == key.Namespace {
+			keys = append(keys, key)
+		}
+	}
+	return keys, true
+}
+
+func (s *Source) layOver(ctx context.Context, by *Actor, q index.Query, cached []client.Object, written []client.ObjectKey) ([]client.Object, error) {
+	// A write to a namespace that the cache leaves out does not open that up.
+	written = slices.DeleteFunc(written, func(key client.ObjectKey) bool { return s.Covers(key.Namespace) != nil })
+	objects, err := s.ReadAll(ctx, by, object.SortedKeys(append(written, object.Keys(cached)...)))
+	return slices.DeleteFunc(objects, func(obj client.Object) bool { return !q.Matches(obj) }), err
+}

@@ -1,0 +1,190 @@
+package view
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/watch"
+)
+
+// A store's progress by a relist or a bookmark comes with no event, so it is polled while there are
+// entries. That costs no request. The interval doubles while the API server fails.
+const (
+	sweepInterval    = 250 * time.Millisecond
+	maxSweepInterval = time.Minute
+)
+
+// sweep deals with the entries that no event will: those that the watch has passed without showing
+// them, and those whose write has an unknown result. Each costs one GET.
+func (s *Source) sweep(ctx context.Context) {
+	var last map[string]string
+	for interval := sweepInterval; ; {
+		s.mu.Lock()
+		empty := s.entries.Len() == 0
+		s.mu.Unlock()
+		if empty {
+			select {
+			case <-s.occupied:
+			case <-ctx.Done():
+				return
+			}
+		}
+		previous := watch.Tick()
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return
+		}
+		last = s.noticeRegress(last)
+		if interval = min(2*interval, maxSweepInterval); !slices.ContainsFunc(s.due(previous), func(key client.ObjectKey) bool { return s.verify(ctx, key) != nil }) {
+			interval = sweepInterval
+		}
+	}
+}
+
+// noticeRegress compares the store's progress with an earlier one, and returns it.
+func (s *Source) noticeRegress(earlier map[string]string) map[string]string {
+	progress := s.allProgress()
+	for namespace, version := range earlier {
+		if object.Newer(version, progress[namespace]) {
+			s.mu.Lock()
+			s.relistedAt = watch.Tick()
+			s.mu.Unlock()
+		}
+	}
+	return progress
+}
+
+func (s *Source) allProgress() map[string]string {
+	progress := map[string]string{}
+	for _, namespace := range s.Namespaces() {
+		progress[namespace] = s.Progress(namespace)
+	}
+	return progress
+}
+
+// due returns the keys to ask the server about, and drops what needs no question. What has come since
+// the tick is left to its event, or to its writer's retry.
+func (s *Source) due(before uint64) (keys []client.ObjectKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var spent []client.ObjectKey
+	for key, e := range s.entries.All() {
+		switch ask, drop := s.judge(key, e); {
+		case len(e.flights) > 0:
+		case ask, e.doubt != nil && e.doubt.at < before:
+			keys = append(keys, key)
+		case drop && e.state.at < before:
+			spent = append(spent, key)
+		}
+	}
+	for _, key := range spent {
+		s.change(key, func(e *entry) { e.state = nil })
+	}
+	return keys
+}
+
+// judge says whether the server has to be asked about an entry, or else whether its state can go.
+func (s *Source) judge(key client.ObjectKey, e *entry) (ask, drop bool) {
+	progress := s.Progress(key.Namespace)
+	cached := s.Get(key)
+	// What the store holds, the handler is about to be given.
+	unshown := func(version string, at uint64) bool {
+		return !object.AtLeast(object.Version(cached), version) && (object.AtLeast(progress, version) || at < s.relistedAt)
+	}
+	for seen, at := range e.seen {
+		ask = ask || !seen.absent && unshown(seen.version, at)
+	}
+	st := e.state
+	if st == nil {
+		return ask, false
+	}
+	if _, applies := st.over(cached, progress); applies {
+		return ask || st.at < s.relistedAt || cached != nil && !st.deleted && object.AtLeast(progress, st.version), false
+	}
+	return ask, cached == nil || st.deleted
+}
+
+// Settled reports whether the sweep has nothing to do.
+func (s *Source) Settled() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key, e := range s.entries.All() {
+		if ask, _ := s.judge(key, e); ask || e.doubt != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// verify brings an entry up to the server's state, and runs the primaries that saw another.
+func (s *Source) verify(ctx context.Context, key client.ObjectKey) error {
+	ctx, cancel := context.WithTimeout(ctx, maxSweepInterval)
+	defer cancel()
+	return s.resolve(ctx, key, func(e *entry, f *flight, current string) (missed []client.ObjectKey) {
+		progress := s.Progress(key.Namespace)
+		cached := s.Get(key)
+		for seen, at := range e.seen {
+			switch passed := object.AtLeast(progress, seen.version); {
+			case seen.absent, at > f.at, object.AtLeast(object.Version(cached), seen.version):
+			case seen.version != current && (passed || !object.AtLeast(current, seen.version)):
+				delete(e.seen, seen)
+				missed = append(missed, seen.by)
+			case passed:
+				// It is as the run saw it, so it lies outside a filter that the cache does not tell of.
+				delete(e.seen, seen)
+			default:
+				e.seen[seen] = watch.Tick()
+			}
+		}
+		return missed
+	})
+}
+
+// resolve asks the server for an object, and takes the answer for the entry's state. then may be nil.
+func (s *Source) resolve(ctx context.Context, key client.ObjectKey, then func(e *entry, f *flight, version string) []client.ObjectKey) error {
+	f, obj := s.depart(key, nil), s.NewObject()
+	err := s.Live.Get(ctx, key, obj)
+	// A refusal must not keep an entry for good.
+	refused := apierrors.IsForbidden(err) || meta.IsNoMatchError(err) || apierrors.IsMethodNotSupported(err)
+	answered := err == nil || apierrors.IsNotFound(err)
+	s.land(key, f, func(e *entry) (missed []client.ObjectKey) {
+		if !answered && !refused {
+			return nil
+		}
+		if e.doubt != nil && e.doubt.at < f.at {
+			e.doubt = nil
+		}
+		switch {
+		case err == nil:
+			for seen, at := range e.seen {
+				if seen.absent && at < f.at {
+					delete(e.seen, seen)
+					missed = append(missed, seen.by)
+				}
+			}
+			obj.GetObjectKind().SetGroupVersionKind(s.Type.GVK)
+			s.put(e, f, key, state{obj: obj, uid: obj.GetUID(), version: obj.GetResourceVersion()})
+		case refused || f.known.uid == "":
+			if e.state != nil && e.state.at < f.at {
+				e.state = nil
+			}
+		default:
+			s.put(e, f, key, state{uid: f.known.uid, version: f.known.version, deleted: true, gone: true, confirmed: true})
+		}
+		if then != nil {
+			missed = append(missed, then(e, f, obj.GetResourceVersion())...)
+		}
+		return missed
+	})
+	if answered || refused {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,300 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/watch"
+)
+
+// Effect is what a request does to its object.
+type Effect int
+
+// The effects. Obscures changes an object without returning it, as a write to scale or an eviction does.
+const (
+	Creates Effect = iota
+	Updates
+	Deletes
+	Obscures
+)
+
+// Request is a write about to be sent.
+type Request struct {
+	Effect Effect
+	// Precondition is the version that the server demands, or "".
+	Precondition string
+	DryRun       bool
+
+	// obj names the object, and gets the response.
+	obj      client.Object
+	toStatus bool
+	// lingers is set for a deletion that is sure to add a finalizer.
+	lingers bool
+	// send has to pass the option on.
+	send func(*tuning) error
+}
+
+// result is what a response says. Its zero value is a write that has changed nothing.
+type result struct {
+	sentAt uint64
+	// response may be nil. It is still the caller's.
+	response client.Object
+	as       object.Type
+	uid      types.UID
+	version  string
+	created  bool
+	// deletes is set where the object, last known at version, is being deleted, and gone where it is sure
+	// to be gone or very likely. confirmed tells those apart.
+	deletes, gone, confirmed bool
+	// unknown is set where the object may have changed in a way that no response shows.
+	unknown bool
+	// refusal is the server's no.
+	refusal error
+}
+
+func (c *Client) write(ctx context.Context, req Request) error {
+	t, err := c.typeOf(req.obj)
+	if err != nil {
+		return err
+	}
+	return c.Primary.Around(t.GVK, req.obj, &req, func() error {
+		switch {
+		case req.obj.GetName() == "":
+			return req.send(c.tuningFor(t))
+		case req.DryRun && req.Effect == Updates:
+			// It stores nothing, but its answer is as good as a read from the server.
+			return c.View.sightGet(c.Actor, t, client.ObjectKeyFromObject(req.obj), func() (client.Object, error) {
+				if err := req.send(c.tuningFor(t)); err != nil {
+					return nil, err
+				}
+				return req.obj, nil
+			})
+		case req.DryRun:
+			return req.send(c.tuningFor(t))
+		}
+		return c.record(ctx, t, req.send, req)
+	})
+}
+
+// tuningFor keeps upstream's read-your-writes client from starting an informer that the relations do without.
+func (c *Client) tuningFor(t object.Type) *tuning {
+	sources := c.View.related[t.GVK.GroupKind()]
+	return &tuning{unobserved: len(sources) > 0 && !slices.ContainsFunc(sources, func(s *Source) bool { return s.Watched && s.Type == t && s.Cache == c.View.Cache })}
+}
+
+// errNoAnswer stands for the result of a request that panicked.
+var errNoAnswer = errors.New("the request did not return")
+
+// record calls send with a write on record for each of its objects.
+func (c *Client) record(ctx context.Context, t object.Type, send func(*tuning) error, requests ...Request) (err error) {
+	option := c.tuningFor(t)
+	for _, req := range requests {
+		end, problem := c.begin(ctx, t, req)
+		if problem != nil {
+			return problem
+		}
+		// Deferred, because wake-ups that wait for this write must outlive a panic.
+		defer func() { end(err, option.wasDryRun()) }()
+	}
+	err = errNoAnswer
+	return send(option)
+}
+
+// begin returns what takes the request's outcome.
+func (c *Client) begin(ctx context.Context, t object.Type, req Request) (end func(err error, dryRun bool), _ error) {
+	sources, related := c.View.sources(t.GVK.GroupKind())
+	key, by := client.ObjectKeyFromObject(req.obj), c.Actor
+	if by.Released() {
+		by = nil
+	}
+	if len(sources) > 0 {
+		if key = sources[0].Normalize(key); key.Namespace == "" {
+			key.Namespace = sources[0].boundNamespace(ctx)
+		}
+	}
+	var target state
+	if req.Effect == Deletes {
+		var err error
+		if target, err = c.target(ctx, t, key, req.obj, sources); err != nil {
+			return nil, err
+		}
+	}
+
+	flights, writes := make([]*flight, len(sources)), make([]*Write, len(sources))
+	for i, s := range sources {
+		if related && by != nil && req.Effect != Obscures {
+			writes[i] = &Write{by: by.Key, toStatus: req.toStatus, conditional: req.Effect == Creates || req.Precondition != "", from: req.Precondition}
+		}
+		if related {
+			flights[i] = s.depart(key, writes[i])
+		}
+	}
+	sentAt := watch.Tick()
+	return func(err error, dryRun bool) {
+		r := result{}
+		if !dryRun {
+			r = resultOf(req, t, target, err)
+		}
+		r.sentAt = sentAt
+		if related {
+			for i, s := range sources {
+				s.finish(key, flights[i], writes[i], by, c.Actor.Key, r)
+			}
+		}
+		c.View.recordUnrelated(t.GVK.GroupKind(), key, c.Actor.Key, r)
+		c.View.lastWrite.Store(watch.Tick())
+	}, nil
+}
+
+// target returns the object that a deletion is for, since the response does not say. A tombstone is
+// for one UID, so where neither the caller nor the cache knows any, the server is asked first.
+func (c *Client) target(ctx context.Context, t object.Type, key client.ObjectKey, given client.Object, sources []*Source) (state, error) {
+	var known state
+	if given.GetUID() != "" && given.GetResourceVersion() != "" {
+		known = state{obj: given, uid: given.GetUID(), version: given.GetResourceVersion()}
+	}
+	for _, s := range sources {
+		s.mu.Lock()
+		if other := s.knownLocked(key); other.uid != "" && object.AtLeast(other.version, known.version) {
+			known = other
+		}
+		s.mu.Unlock()
+	}
+	if known.uid != "" || len(sources) == 0 {
+		return known, nil
+	}
+	if _, err := sources[0].confine(ctx, key.Namespace); err != nil {
+		return known, nil //nolint:nilerr // No cache holds it, and the client answers for itself.
+	}
+	current := object.NewMetadata(t.GVK)
+	if err := c.View.Live.Get(ctx, key, current); err != nil {
+		if apierrors.IsNotFound(err) {
+			return known, err
+		}
+		return known, nil
+	}
+	return state{obj: current, uid: current.UID, version: current.ResourceVersion}, nil
+}
+
+// slowToGo has the kinds whose objects may outlast their deletion with no finalizer to show for it beforehand.
+var slowToGo = []schema.GroupKind{
+	{Kind: "Pod"}, {Kind: "Namespace"}, {Kind: "ReplicationController"}, {Group: "batch", Kind: "Job"},
+	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"},
+}
+
+func resultOf(req Request, t object.Type, target state, err error) result {
+	obj := req.obj
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	switch refused := answered && status.Status().Code/100 == 4 && status.Status().Code != http.StatusRequestTimeout; {
+	case req.Effect == Deletes && apierrors.IsNotFound(err) && target.uid != "":
+		return result{uid: target.uid, version: target.version, gone: true, confirmed: true}
+	case refused:
+		return result{refusal: err, version: req.Precondition}
+	case err != nil, req.Effect == Obscures, req.Effect == Deletes && target.uid == "":
+		return result{unknown: true}
+	case req.Effect == Deletes:
+		gone := target.obj != nil && len(target.obj.GetFinalizers()) == 0 && !req.lingers && !slices.Contains(slowToGo, t.GVK.GroupKind())
+		return result{uid: target.uid, version: target.version, deletes: true, gone: gone}
+	}
+	r := result{response: obj, as: t, uid: obj.GetUID(), version: obj.GetResourceVersion(), created: req.Effect == Creates}
+	if obj.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0) == 0 &&
+		t.GVK.GroupKind() != (schema.GroupKind{Kind: "Namespace"}) {
+		// Removing the last finalizer deletes the object, and is answered with its old version.
+		r.response, r.deletes, r.gone, r.confirmed = nil, true, true, true
+	}
+	return r
+}
+
+// finish takes a write's result. by is nil where the run is over.
+func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, writer client.ObjectKey, r result) {
+	var waiting []func()
+	s.land(key, f, func(e *entry) (missed []client.ObjectKey) {
+		s.take(e, f, key, writer, r)
+		if r.response != nil && r.version != "" {
+			// A write on top of a version that the watch has yet to show answers for that one too.
+			if missed = s.sight(e, f, by, r.response); w != nil && e.seen[sighting{by: writer, version: r.version}] > 0 && w.from != r.version {
+				delete(e.seen, sighting{by: writer, version: w.from})
+			}
+		} else if r.gone && e.state != nil && e.state.gone {
+			e.saw(by, sighting{version: r.version, absent: true})
+		}
+		if w != nil {
+			if r.refusal != nil {
+				r = result{}
+			}
+			e.writes, waiting = w.finish(r, e.writes)
+		}
+		return missed
+	})
+	for _, resume := range waiting {
+		resume()
+	}
+}
+
+// take lays a write's result over the store.
+func (s *Source) take(e *entry, f *flight, key, by client.ObjectKey, r result) {
+	switch old := e.state; {
+	case r.unknown, r.refusal != nil && old.belied(r):
+		e.doubt = &doubt{by, watch.Tick()}
+	case r.refusal == nil && r.version != "":
+		st := state{uid: r.uid, version: r.version, deleted: r.deletes || r.gone, gone: r.gone, confirmed: r.confirmed, created: r.created}
+		if r.response != nil {
+			st.obj = s.Type.Convert(r.response, r.as, s.Client.Scheme())
+		}
+		if e.doubt != nil && e.doubt.at < f.at && (st.obj != nil || st.confirmed) {
+			e.doubt = nil
+		}
+		s.put(e, f, key, st)
+	}
+}
+
+// belied reports whether a refusal shows that the state is out of date.
+func (st *state) belied(r result) bool {
+	switch {
+	case st == nil:
+		return false
+	case st.gone:
+		return apierrors.IsAlreadyExists(r.refusal)
+	}
+	return apierrors.IsNotFound(r.refusal) || apierrors.IsConflict(r.refusal) && r.version == st.version
+}
+
+// sightExisting notes an object that the server has refused to create again, where a watch lacks it. The
+// refusal has no version, so that is asked for. It reports false where the object has gone since.
+func (c *Client) sightExisting(ctx context.Context, obj client.Object) (exists bool, err error) {
+	t, err := c.typeOf(obj)
+	if err != nil {
+		return false, err
+	}
+	sources, related := c.View.sources(t.GVK.GroupKind())
+	key := client.ObjectKeyFromObject(obj)
+	if !related || !slices.ContainsFunc(sources, func(s *Source) bool {
+		known, _ := s.peek(c.Actor, s.Normalize(key))
+		return known == nil && s.Covers(key.Namespace) == nil
+	}) {
+		return true, nil
+	}
+	err = c.View.sightGet(c.Actor, t, key, func() (client.Object, error) {
+		current := object.NewMetadata(t.GVK)
+		if err := c.View.Live.Get(ctx, key, current); err != nil {
+			return nil, err
+		}
+		return current, nil
+	})
+	if err == nil || apierrors.IsForbidden(err) {
+		return true, nil
+	} else if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	return false, fmt.Errorf("reading the %s that exists already: %w", t.GVK.Kind, err)
+}
