@@ -461,12 +461,13 @@ func (o *operator) checkCosts(t *rapid.T) {
 		a.Finalizers = nil
 	})
 
-	if o.declares("Secret") && !o.declares("All") && o.RunTime < 100*ms && o.latency < 10*ms {
+	if o.declares("Secret") && !o.declares("All") {
 		rotate := func() {
 			put(o.server, secretKind, namespace, "shared", func(s *corev1.Secret) { s.Annotations = map[string]string{"value": s.ResourceVersion} })
 		}
 		step(func() { rotate(); edit("y"); edit("z") })
-		if _, requests := step(rotate); requests("get secrets") != 1 {
+		runs, requests := step(rotate)
+		if together := runs[len(runs)-1].ended-runs[0].ended+o.RunTime < time.Second; together && requests("get secrets") != 1 {
 			o.fault("%d requests for one version of a Secret", requests("get secrets"))
 		}
 	}

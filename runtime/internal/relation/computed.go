@@ -31,8 +31,9 @@ type staleKeys struct {
 	// primary is nil once it is deleted.
 	primary client.Object
 	at      uint64
-	// skipped is set where a run may have seen a state whose keys were never indexed.
-	skipped bool
+	// skipped holds the earlier states that were never indexed, though a run may have seen them. A nil
+	// stands for a deletion, or for those past the cap.
+	skipped []client.Object
 }
 
 func (c *computed) names(primary client.Object) ([]client.ObjectKey, error) {
@@ -46,8 +47,13 @@ func (c *computed) names(primary client.Object) ([]client.ObjectKey, error) {
 func (c *computed) track(key client.ObjectKey, _, after client.Object) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, skipped := c.stale.Lookup(key)
-	c.stale.Set(key, staleKeys{after, watch.Tick(), skipped && c.started})
+	var skipped []client.Object
+	if earlier, waits := c.stale.Lookup(key); waits && c.started {
+		if skipped = append(earlier.skipped, earlier.primary); len(skipped) > maxStates {
+			skipped = []client.Object{nil}
+		}
+	}
+	c.stale.Set(key, staleKeys{after, watch.Tick(), skipped})
 	if c.started {
 		c.mapping.add(task{kind: computeKeys}, &delta{})
 	} else if after == nil {
@@ -100,8 +106,16 @@ func (c *computed) catchUp(retryFailed bool) bool {
 
 func (c *computed) compute(key client.ObjectKey, stale staleKeys) {
 	var to []client.ObjectKey
+	strayed := false
 	ok := stale.primary == nil || c.guard.call("Keys", key, func() error {
 		to, _ = c.names(stale.primary)
+		strayed = slices.ContainsFunc(stale.skipped, func(state client.Object) bool {
+			if state == nil {
+				return true
+			}
+			keys, _ := c.names(state)
+			return !slices.Equal(keys, to)
+		})
 		return nil
 	})
 
@@ -115,6 +129,7 @@ func (c *computed) compute(key client.ObjectKey, stale staleKeys) {
 			c.indexed.Remove(key)
 		}
 	} else {
+		stale.skipped = nil
 		c.failed.Set(key, stale)
 	}
 	c.mu.Unlock()
@@ -127,7 +142,7 @@ func (c *computed) compute(key client.ObjectKey, stale staleKeys) {
 		// Changes that were mapped in the meantime passed this primary by.
 		stale.at = watch.Tick()
 		fallthrough
-	case stale.skipped || indexed && !slices.Equal(from, to):
+	case strayed || indexed && !slices.Equal(from, to):
 		// The primary's own event may not have counted. Where it did, its run serves this too.
 		why := &cause.Cause{Relation: cause.Primary, GVK: c.controller.Primary.Kind.GVK, Key: key, Type: cause.Updated, ResourceVersion: stale.primary.GetResourceVersion()}
 		c.controller.Scheduler.Wake(&schedule.Wakeup{Cause: why, Steps: []view.Step{{At: stale.at}}, Silent: true}, key)

@@ -360,5 +360,6 @@ func (s *Source) put(e *entry, f *flight, key client.ObjectKey, st state) {
 	st.at, e.state = watch.Tick(), &st
 	if !st.deleted && f.standing(key, st.version) != ahead {
 		e.state = nil
+		s.Index(key)
 	}
 }

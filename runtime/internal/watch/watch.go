@@ -195,6 +195,13 @@ func (w *Watch) Search(q index.Query) (found []client.Object) {
 	return found
 }
 
+// Index makes searches find the store's object now, even if the handler has yet to get its event.
+func (w *Watch) Index(key client.ObjectKey) {
+	if s, obj := w.shard(key.Namespace), w.Get(key); s != nil && obj != nil {
+		s.index(&Event{Key: key, After: obj})
+	}
+}
+
 // All returns the store's own objects in a namespace, or in all for "".
 func (w *Watch) All(namespace string) []client.Object {
 	return w.Search(index.Query{Selection: index.Selection{Namespace: namespace, Selector: labels.Everything()}})
