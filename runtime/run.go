@@ -30,6 +30,10 @@ func (s Signal) topic() cause.Topic { return engine.Signal(s).Topic() }
 // Changed returns a channel that is closed when this relation enqueues the object again.
 func (s Signal) Changed() <-chan struct{} { return s.run().Changed(s.topic()) }
 
+// Installed reports whether the API server serves the relation's kind, or all of its kinds. It can be false only
+// with optional=true, and every primary runs again when it changes.
+func (s Signal) Installed() bool { return s.run().Installed(s.topic()) }
+
 // Client returns the manager's client, made aware of this run. Its reads show the controller's earlier writes
 // without waiting, and its writes cause no further run of this object where that is provably safe.
 func (r *Run) Client() client.Client { return r.Primary.run().Client() }

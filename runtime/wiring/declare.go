@@ -53,6 +53,7 @@ const (
 	Watches    = relation.Watches
 	WatchesAll = relation.WatchesAll
 	External   = relation.External
+	Reads      = relation.Reads
 )
 
 // Relation declares one relation of a primary P.
@@ -62,6 +63,11 @@ type Relation[P client.Object] struct {
 	MetadataOnly bool
 	Optional     bool
 	AnyOwner     bool
+	// Adopt and Recreate are for Owns: it takes over an object with no controller, and replaces a child to change an immutable field.
+	Adopt, Recreate bool
+	// Narrow watches through a label selector: NarrowTo, or for Owns a label that its children get.
+	Narrow   bool
+	NarrowTo string
 	// CrossNamespace relates a namespaced primary to objects in other namespaces.
 	CrossNamespace bool
 	// Namespace is the marker's literal namespace: where the named or selected object lives.

@@ -58,6 +58,7 @@ func (w Watch[P, S]) erase(P) relation.Secondary {
 func (r Relation[P]) erase(primary Kind) *relation.Declaration {
 	d := &relation.Declaration{
 		Name: r.Name, Shape: r.Shape, MetadataOnly: r.MetadataOnly, Optional: r.Optional, AnyOwner: r.AnyOwner, NamesNamespace: r.NamesNamespace,
+		Adopt: r.Adopt, Recreate: r.Recreate, Narrow: r.Narrow, NarrowTo: r.NarrowTo,
 		Marked: relation.Settings{Namespace: r.Namespace, CrossNamespace: r.CrossNamespace, Workers: r.Workers, Pace: schedule.Pace{Window: schedule.DefaultWindow}},
 		Refs:   eraseExtractor(r.Refs, primary), Keys: eraseExtractor(r.Keys, primary), Selectors: eraseExtractor(r.Selectors, primary), Run: r.Run,
 	}
@@ -78,8 +79,14 @@ func (c Controller[P]) erase() engine.Declaration {
 	if c.SetObservedGeneration != nil && c.Status.at != nil {
 		d.SetObservedGeneration = func(obj client.Object, generation int64) { c.SetObservedGeneration(obj.(P), generation) }
 	}
+	var owning []string
 	for _, r := range c.Relations {
-		d.Relations = append(d.Relations, r.erase(c.Kind))
+		if d.Relations = append(d.Relations, r.erase(c.Kind)); r.Shape == Owns {
+			owning = append(owning, r.Name)
+		}
+	}
+	for _, r := range d.Relations {
+		r.Siblings = owning
 	}
 	return d
 }

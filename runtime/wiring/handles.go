@@ -24,3 +24,13 @@ func ManyOf[T client.Object](run *runtime.Run, relation string, kind Kind) runti
 func OneOf[T client.Object](run *runtime.Run, relation string, kind Kind) runtime.One[T] {
 	return runtime.One[T]{Many: ManyOf[T](run, relation, kind)}
 }
+
+// OwnedOf returns a run's handle for one kind of an owns relation.
+func OwnedOf[T client.Object](run *runtime.Run, relation string, kind Kind) runtime.Owned[T] {
+	return runtime.Owned[T]{Many: ManyOf[T](run, relation, kind)}
+}
+
+// TrackedOf returns a run's handle for one kind of a reads relation.
+func TrackedOf[T client.Object](run *runtime.Run, relation string, kind Kind) runtime.Tracked[T] {
+	return runtime.Tracked[T]{Signal: signal(run, relation, kind)}
+}

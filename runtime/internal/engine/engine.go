@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kindred-gen/kindred/runtime/internal/cause"
+	"github.com/kindred-gen/kindred/runtime/internal/children"
 	"github.com/kindred-gen/kindred/runtime/internal/lifecycle"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
@@ -48,6 +49,7 @@ type engine struct {
 	options   *Options
 	view      view.View
 	lifecycle lifecycle.Lifecycle
+	children  children.Controller
 	guard     relation.Guard
 
 	// feeds has one for each source, and the primary's first.
@@ -73,12 +75,13 @@ func assemble(d Declaration, code Code, o *Options, c client.Client, live client
 	e.view.Client, e.view.Live, e.view.Cache, e.view.Log, e.view.Rerun = c, live, from, log, e.rerun
 	e.lifecycle.Declaration, e.lifecycle.Live = d.Declaration, live
 	e.Controller = relation.Controller{
-		Name: d.Name, Log: log, Adopted: code.Plain != nil, Stopping: func() bool { return e.ctx.Err() != nil },
+		Name: d.Name, Log: log, Adopted: code.Plain != nil, Finalizes: d.Finalizer != "", Stopping: func() bool { return e.ctx.Err() != nil },
 		Scheduler: &schedule.Scheduler{Quiet: code.Plain == nil || o.QuietWrites},
 	}
 	primary := e.feedFor(d.Kind, d.Kind.Type(), from, from != nil)
 	primary.source.Optional, primary.source.Relations = false, []string{cause.Primary}
 	e.Primary, e.guard = primary.source, e.Guard(e.primaryTopic())
+	e.children.Name, e.children.Primary = d.Name, e.Primary
 
 	// Metadata-only relations go last, to share any watch of whole objects.
 	for _, metadataOnly := range []bool{false, true} {
@@ -203,7 +206,7 @@ func (e *engine) rerun(primary client.ObjectKey) {
 
 // rows counts all that the controller holds about objects.
 func (e *engine) rows() int {
-	rows := e.Scheduler.Len() + e.lifecycle.Len()
+	rows := e.Scheduler.Len() + e.lifecycle.Len() + e.children.Len()
 	for _, s := range e.view.Sources() {
 		rows += s.Len()
 	}

@@ -112,13 +112,13 @@ func (e *engine) leave(ev *watch.Event) {
 	if before != schedule.Excluded && ev.Before.GetDeletionTimestamp() == nil {
 		e.letGo(ev.Before, "it is no longer in the cache")
 	}
-	e.lifecycle.Forget(ev.Key)
+	e.forget(ev.Key)
 }
 
 // letGo leaves a primary as it is, since it may now be another instance's.
 func (e *engine) letGo(obj client.Object, why string) {
 	key := client.ObjectKeyFromObject(obj)
-	e.lifecycle.Forget(key)
+	e.forget(key)
 	if finalizer := e.declared.Finalizer; !e.Adopted && finalizer != "" && controllerutil.ContainsFinalizer(obj, finalizer) {
 		e.Log.Info("Leaving an object with its finalizer: unless another instance takes it over, its deletion will hang",
 			"object", object.KeyString(key), "finalizer", finalizer, "because", why)

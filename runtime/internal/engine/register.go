@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
@@ -43,6 +45,8 @@ func Register(mgr manager.Manager, d Declaration, code Code, o *Options) error {
 	if err := e.validate(); err != nil {
 		return fmt.Errorf("controller %s: %w", d.Name, err)
 	}
+	// As the API server names a field manager.
+	e.children.Manager, _, _ = strings.Cut(cmp.Or(mgr.GetConfig().UserAgent, rest.DefaultKubernetesUserAgent()), "/")
 	if d.Conditions != nil && !e.Adopted {
 		e.lifecycle.Events = mgr.GetEventRecorder(d.Name)
 	}

@@ -172,7 +172,8 @@ func (e *engine) Reconcile(ctx context.Context, request reconcile.Request) (reco
 }
 
 func (e *engine) serve(ctx context.Context, scheduled *schedule.Run) (reconcile.Result, error) {
-	defer scheduled.Release()
+	finished := false
+	defer func() { e.endRun(scheduled, finished) }()
 	if len(scheduled.Causes) == 0 {
 		scheduled.Causes = cause.List{{Relation: cause.Primary, GVK: e.declared.Kind.GVK, Key: scheduled.Key, Type: cause.Requeued}}
 	}
@@ -193,6 +194,7 @@ func (e *engine) serve(ctx context.Context, scheduled *schedule.Run) (reconcile.
 		out, err = e.lifecycle.Serve(r, r.Key)
 	}
 
+	finished = out.Called && out.Err == nil && !out.Cut && ctx.Err() == nil
 	record := observe.Run{Result: out.Result, Err: out.Err, Superseded: out.Superseded}
 	// Where no condition shows it, a missing object stays an error.
 	if class, _ := outcome.Of(out.Err); class == outcome.Waiting || class == outcome.Stalled || class == outcome.NotFound && !e.Adopted && e.declared.Conditions != nil {

@@ -124,14 +124,36 @@ func (x *Selectors) Set(primary client.ObjectKey, selections []Selection) bool {
 	}
 	var first *filed
 	for _, s := range slices.Backward(selections) {
-		first = &filed{Selection: s, primary: primary, next: first}
-		first.anchor, _ = s.rarest(func(l label) int { return len(x.byTerm.Get(TermOf(l))) })
-		x.byTerm.Move(first, nil, first.terms())
+		first = x.file(primary, s, first)
 	}
 	if x.byPrimary.Set(primary, first); first == nil {
 		x.byPrimary.Remove(primary)
 	}
 	return true
+}
+
+// Add gives a primary one more selection, unless it has that.
+func (x *Selectors) Add(primary client.ObjectKey, s Selection) {
+	first := x.byPrimary.Get(primary)
+	for f := first; f != nil; f = f.next {
+		if f.Namespace == s.Namespace && sameRequirements(f.Selector, s.Selector) {
+			return
+		}
+	}
+	x.byPrimary.Set(primary, x.file(primary, s, first))
+}
+
+func sameRequirements(a, b labels.Selector) bool {
+	these, _ := a.Requirements()
+	those, _ := b.Requirements()
+	return slices.EqualFunc(these, those, labels.Requirement.Equal)
+}
+
+func (x *Selectors) file(primary client.ObjectKey, s Selection, next *filed) *filed {
+	f := &filed{Selection: s, primary: primary, next: next}
+	f.anchor, _ = s.rarest(func(l label) int { return len(x.byTerm.Get(TermOf(l))) })
+	x.byTerm.Move(f, nil, f.terms())
+	return f
 }
 
 // Match returns each primary that selects the object, once.

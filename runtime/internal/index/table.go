@@ -74,6 +74,9 @@ func (p posting[V]) find(value V) int {
 // Get returns the index's own slice, which is valid until the next change.
 func (p *Postings[K, V]) Get(term K) []V { return p.sets.Get(term).values }
 
+// Has reports whether the value is filed under the term.
+func (p *Postings[K, V]) Has(term K, value V) bool { return p.sets.Get(term).find(value) >= 0 }
+
 // Len counts the terms.
 func (p *Postings[K, V]) Len() int { return p.sets.Len() }
 

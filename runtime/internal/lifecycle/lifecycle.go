@@ -57,6 +57,8 @@ type Run interface {
 	Fetch(context.Context) (client.Object, error)
 	// Call runs the user's Reconcile or Finalize on the draft.
 	Call(draft *Draft, finalize bool) Report
+	// ReleaseChildren deletes those that the garbage collector would not.
+	ReleaseChildren() error
 	// Again asks for another run, at once for zero.
 	Again(after time.Duration)
 }
@@ -104,6 +106,9 @@ func (l *Lifecycle) Serve(run Run, key client.ObjectKey) (Report, error) {
 		if out.Cut = true; errors.Is(run.Err(), context.DeadlineExceeded) && !out.requeues() {
 			out.Err = fmt.Errorf("the run returned after its timeout: %w", run.Err())
 		}
+	}
+	if finalizing && out.Err == nil && !out.Cut && !out.requeues() {
+		out.Err = run.ReleaseChildren()
 	}
 	class, reason := outcome.Of(out.Err)
 	finished := class == outcome.Succeeded && !out.Cut

@@ -44,13 +44,13 @@ func (r *Relation) locatePrimaries(from string, named []client.ObjectKey, fallba
 
 // admits reports false for a secondary outside the one namespace that the relation is confined to.
 func (r *Relation) admits(secondary client.ObjectKey) bool {
-	return r.Shape == Refers || r.Shape == Selects && r.NamesNamespace || r.Shape == Backref ||
+	return r.Shape == Refers || r.Shape == Reads || r.Shape == Selects && r.NamesNamespace || r.Shape == Backref ||
 		r.Namespace == "" || secondary.Namespace == "" || secondary.Namespace == r.Namespace
 }
 
 // reach returns the namespace that holds everything that an object on one side can be related to on the other, or "" for all.
 func (r *Relation) reach(from client.ObjectKey) string {
-	if !r.controller.Primary.Namespaced() || r.Shape != Owns && (r.CrossNamespace || r.Namespace != "") {
+	if !r.controller.Primary.Namespaced() || r.CrossNamespace || r.Shape != Owns && r.Namespace != "" {
 		return ""
 	}
 	return from.Namespace

@@ -5,6 +5,7 @@ package relation
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -32,6 +33,7 @@ const (
 	Watches
 	WatchesAll
 	External
+	Reads
 )
 
 // Declaration is a relation as its marker has it, with the types erased. Package wiring documents the fields.
@@ -39,12 +41,17 @@ type Declaration struct {
 	Name                                             string
 	Shape                                            Shape
 	MetadataOnly, Optional, AnyOwner, NamesNamespace bool
-	Marked                                           Settings
-	Refs                                             func(client.Object) []Ref
-	Keys                                             func(client.Object) []client.ObjectKey
-	Selectors                                        func(client.Object) []Selector
-	Run                                              func(context.Context, Waker) error
-	Kinds                                            []Secondary
+	Adopt, Recreate, Narrow                          bool
+	// NarrowTo is the label selector of a narrow selects or backref.
+	NarrowTo string
+	// Siblings names the controller's owns relations.
+	Siblings  []string
+	Marked    Settings
+	Refs      func(client.Object) []Ref
+	Keys      func(client.Object) []client.ObjectKey
+	Selectors func(client.Object) []Selector
+	Run       func(context.Context, Waker) error
+	Kinds     []Secondary
 }
 
 // Secondary is one kind of a relation.
@@ -77,6 +84,8 @@ type Controller struct {
 	Observer  observe.Observer
 	// Adopted reconcilers also hear of primaries that are gone.
 	Adopted bool
+	// Finalizes is set where the primary has a finalizer.
+	Finalizes bool
 	// Stopping reports whether a cancellation is the manager's doing.
 	Stopping func() bool
 }
@@ -93,6 +102,10 @@ type Relation struct {
 	guard      Guard
 	// mapping finds primaries. handling calls Handle, apart, so that it can hold nobody up.
 	mapping, handling backlog
+	// read has what runs have read, for reads, and the strangers' objects that they wait for, for owns.
+	read tracked
+	// awaited is set once a run has asked whether its children are ready.
+	awaited atomic.Bool
 	// vetoed has the vetoes that wait for the end of a run, by primary and secondary.
 	vetoed struct {
 		sync.Mutex
@@ -143,6 +156,8 @@ func New(c *Controller, d *Declaration, kind Secondary, settings Settings, sourc
 		r.mapper = mapped{r}
 	case d.Shape == WatchesAll:
 		r.mapper = all{r}
+	case d.Shape == Reads:
+		r.mapper = &r.read
 	case d.Keys != nil:
 		r.mapper = &computed{references: references{Relation: r}, turn: make(chan struct{}, 1)}
 	default:
@@ -185,7 +200,7 @@ func (r *Relation) Idle() bool { return r.mapping.idle() && r.handling.idle() }
 
 // Len counts the rows that the relation holds.
 func (r *Relation) Len() int {
-	rows := r.mapping.len() + r.handling.len()
+	rows := r.mapping.len() + r.handling.len() + r.read.rows()
 	if t, ok := r.mapper.(tracker); ok {
 		rows += t.rows()
 	}

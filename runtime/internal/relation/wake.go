@@ -24,7 +24,7 @@ func (r *Relation) Receive(ev *watch.Event, step view.Step) {
 	d := &delta{first: ev.Before, last: ev.Last(), deleted: ev.After == nil, initial: ev.Initial, resync: ev.Resync(), steps: []view.Step{step}, beganAt: step.At}
 	why := r.causeOf(ev.Key, d)
 	r.observe(observe.Received, why, d, 0)
-	d.counts = ev.Counts(r.On) || r.Shape == Owns && owns{r}.reowned(ev.Before, ev.After)
+	d.counts = ev.Counts(r.On) || r.Shape == Owns && owns{r}.matters(ev)
 	switch {
 	case !r.admits(ev.Key):
 		r.observe(observe.OtherNamespace, why, d, 0)

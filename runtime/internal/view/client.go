@@ -47,6 +47,9 @@ type Primary interface {
 	// Left reports whether the key is the run's, and has left the cache. Own writes do not bring it back:
 	// it may have moved to another replica's shard, and each write would renew the reason to write.
 	Left(t object.Type, key client.ObjectKey) bool
+	// Getting and Listing come before each read, so that it can be tracked.
+	Getting(kind schema.GroupKind, key client.ObjectKey)
+	Listing(kind schema.GroupKind, options *client.ListOptions)
 	// Around makes the request, which is a read where it is nil, and which fills obj.
 	Around(gvk schema.GroupVersionKind, obj client.Object, request *Request, send func() error) error
 }
@@ -132,6 +135,7 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	if err != nil {
 		return err
 	}
+	c.Primary.Getting(t.GVK.GroupKind(), key)
 	return c.Primary.Around(t.GVK, obj, nil, func() error {
 		switch err := finalIfUncovered(c.get(ctx, t, key, obj, opts)); {
 		case err == nil:
@@ -203,6 +207,7 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 		return err
 	}
 	options := (&client.ListOptions{}).ApplyOptions(opts)
+	c.Primary.Listing(t.GVK.GroupKind(), options)
 	s, how, err := c.View.route(ctx, t, options.Namespace)
 	if err == nil {
 		err = c.list(ctx, s, how, t, list, options)

@@ -194,7 +194,9 @@ func (w *subResourceWriter) Apply(ctx context.Context, config runtime.ApplyConfi
 // patch renders the patch once, to find its precondition and to send it.
 func (c *Client) patch(ctx context.Context, req Request, patch client.Patch, send func(client.Patch, *tuning) error) error {
 	if locked, ok := patch.(LockedPatch); ok {
-		req.Precondition = locked.Version
+		if req.Precondition = locked.Version; locked.Creates {
+			req.Effect = Creates
+		}
 	} else {
 		data, err := patch.Data(req.obj)
 		if err != nil {
@@ -210,6 +212,8 @@ func (c *Client) patch(ctx context.Context, req Request, patch client.Patch, sen
 type LockedPatch struct {
 	client.Patch
 	Version string
+	// Creates is set for an apply that the server accepts only where the object is absent.
+	Creates bool
 }
 
 // patchPrecondition returns the version that a patch demands, or "". It need not understand every

@@ -264,7 +264,7 @@ func (st *state) belied(r result) bool {
 	case st == nil:
 		return false
 	case st.gone:
-		return apierrors.IsAlreadyExists(r.refusal)
+		return apierrors.IsAlreadyExists(r.refusal) || apierrors.IsConflict(r.refusal) && r.version == ""
 	}
 	return apierrors.IsNotFound(r.refusal) || apierrors.IsConflict(r.refusal) && r.version == st.version
 }

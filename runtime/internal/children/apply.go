@@ -1,0 +1,222 @@
+package children
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kindred-gen/kindred/runtime/internal/marks"
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/outcome"
+	"github.com/kindred-gen/kindred/runtime/internal/view"
+)
+
+// maxAttempts bounds the writes of one child that find it other than it was read.
+const maxAttempts = 4
+
+// neverStored is a version that no object has. An apply with it creates an absent object, and conflicts
+// with one that is there, so a stranger's is never touched.
+const neverStored = "1"
+
+// Apply returns the live object, which is shared and must not be changed.
+func (s Set) Apply(obj client.Object) (client.Object, error) {
+	c, err := s.prepare(obj)
+	if err != nil {
+		return nil, err
+	}
+	return c.converge(true)
+}
+
+// converge makes the child what is desired. Without needed, it may return nil to save a request.
+func (c *child) converge(needed bool) (client.Object, error) {
+	if !needed && c.settledByMetadata() {
+		return nil, nil
+	}
+	return c.attempt(func(live client.Object, fresh bool) (client.Object, error) {
+		switch {
+		case live == nil:
+			return c.send("", neverStored)
+		case live.GetDeletionTimestamp() != nil:
+			return nil, c.waiting("Terminating", "%s is being deleted, and is made again once it has gone", c.describe(c.key))
+		case c.converged(live):
+			return live, nil
+		}
+		if live.GetAnnotations()[marks.Applied] == "" {
+			var err error
+			if live, err = c.takeOverFields(live, fresh); err != nil {
+				return nil, err
+			}
+		}
+		// The version proves that the write's event is ours alone. After a conflict it is left out, so that
+		// a busy status cannot starve the write. The UID keeps a child that has gone from being made anew.
+		version := live.GetResourceVersion()
+		if fresh && c.Source.Watched {
+			version = ""
+		}
+		written, err := c.send(live.GetUID(), version)
+		if isAboutFields(err) {
+			return c.replace(live, err)
+		}
+		return written, err
+	})
+}
+
+// errStale says that the object has turned out other than it was read.
+var errStale = errors.New("it keeps changing")
+
+// attempt calls write with the live object, or nil, once it is sure that the child may be written. fresh is set
+// where that object has just come from the server, after a write has found the cache's out of date.
+func (c *child) attempt(write func(live client.Object, fresh bool) (client.Object, error)) (client.Object, error) {
+	if c.Source.Missing() {
+		return nil, c.waiting("NotInstalled", "the API server does not serve %s", c.Kind.GroupResource())
+	}
+	live, err := c.cached()
+	for try := 0; err == nil; try++ {
+		if err = c.permit(live); err != nil {
+			break
+		}
+		var written client.Object
+		if written, err = write(live, try > 0); err == nil {
+			return written, nil
+		}
+		if stale := errors.Is(err, errStale) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || live != nil && apierrors.IsNotFound(err); !stale || try == maxAttempts-1 {
+			break
+		}
+		if live, err = c.Source.FetchFresh(c.Context, c.Actor, c.key); live != nil && c.isOurs(live) && c.Source.Hides(live) {
+			err = reconcile.TerminalError(fmt.Errorf("%s is not in the cache, whose filter must leave it out", c.describe(c.key)))
+		}
+	}
+	return nil, c.explain(err)
+}
+
+// cached returns the whole object as far as the view knows it. Where only metadata is cached, a child that the
+// cache lacks is not looked for: creating it finds out as much.
+func (c *child) cached() (client.Object, error) {
+	if c.Source.Watched {
+		if known, err := c.Source.Read(c.Context, c.Actor, c.key); known == nil || c.Source.Whole() {
+			return known, err
+		}
+	}
+	return c.Source.Fetch(c.Context, c.Actor, c.key)
+}
+
+// permit refuses to touch a stranger's object, to make one for a primary that is going, or to write one that the cache would not show.
+func (c *child) permit(live client.Object) error {
+	shown := &metav1.PartialObjectMetadata{ObjectMeta: c.meta}
+	if live != nil {
+		if err := c.claim(live); err != nil {
+			return err
+		}
+		shown.Labels = maps.Collect(maps.All(live.GetLabels()))
+		maps.Copy(shown.Labels, c.meta.Labels)
+	}
+	if (live == nil || !c.isOurs(live)) && c.primaryIsGoing() {
+		return outcome.New(outcome.Waiting, "Deleting", fmt.Errorf("%s is not made, because its owner is being deleted", c.describe(c.key)))
+	}
+	if c.Source.Watched && !c.Source.Admits(shown) {
+		return reconcile.TerminalError(fmt.Errorf("%s would never be seen: its labels do not match the cache's filter %q", c.describe(c.key), c.Source.Filter(c.key.Namespace)))
+	}
+	return nil
+}
+
+func (c *child) claim(live client.Object) error {
+	if c.isOurs(live) {
+		return nil
+	}
+	holder := ""
+	if owner := metav1.GetControllerOfNoCopy(live); owner != nil {
+		holder = owner.Kind + " " + owner.Name
+	} else if owner, marked := marks.OwnerOf(live, c.Kind.GVK.GroupKind()); marked && (owner.Kind != c.owner().Kind || owner.Key != c.owner().Key) {
+		holder = owner.Kind.Kind + " " + object.KeyString(owner.Key)
+	}
+	if holder == "" && c.Adopt {
+		return nil
+	}
+	// Should it have gone just now, the error's retry finds that.
+	c.WakeFor(c.key)
+	if holder == "" {
+		return fmt.Errorf("%s exists and is not ours: delete it, or add adopt=true to the marker", c.describe(c.key))
+	}
+	return fmt.Errorf("%s exists and belongs to %s", c.describe(c.key), holder)
+}
+
+// primaryIsGoing also looks at the cache, which may have heard of it during the run.
+func (c *child) primaryIsGoing() bool {
+	source := c.Controller.Primary
+	if c.Primary.GetDeletionTimestamp() != nil || !source.Watched {
+		return c.Primary.GetDeletionTimestamp() != nil
+	}
+	latest := source.Get(c.Actor.Key)
+	return latest == nil && !source.Created(c.Actor.Key) || latest != nil && (latest.GetDeletionTimestamp() != nil || latest.GetUID() != c.Primary.GetUID())
+}
+
+// converged reports whether an apply would change nothing. The digest shows a field that is no longer set, and
+// the comparison one that somebody has changed.
+func (c *child) converged(live client.Object) bool {
+	departure := c.departure(live).Sum
+	if departure != 0 {
+		if known := c.settlement(c.key); known.uid != live.GetUID() || known.desired != c.sum || known.departure != departure {
+			return false
+		}
+	}
+	if !c.Source.Whole() {
+		c.note(live, departure)
+	}
+	return true
+}
+
+// note remembers what the cache cannot show of a child that is right.
+func (c *child) note(live client.Object, departure uint64) {
+	var as settlement
+	if departure != 0 || c.Source.Watched && !c.Source.Whole() {
+		as = settlement{live.GetUID(), c.sum, departure, live.GetResourceVersion(), live.GetGeneration()}
+	}
+	c.settle(c.key, as)
+}
+
+// settledByMetadata reports whether a child of which only metadata is cached has not changed since it was found right.
+func (c *child) settledByMetadata() bool {
+	if c.Source.Whole() || !c.Source.Watched || c.Source.Missing() {
+		return false
+	}
+	live, _ := c.Source.Read(c.Context, c.Actor, c.key) // An error comes again with the next read.
+	known := c.settlement(c.key)
+	if live == nil || known.uid != live.GetUID() || known.desired != c.sum || live.GetDeletionTimestamp() != nil {
+		return false
+	}
+	return known.version == live.GetResourceVersion() || known.generation > 0 && known.generation == live.GetGeneration() && c.isOurs(live) && c.hasMetadata(live)
+}
+
+func (c *child) empty() client.Object {
+	obj := c.Kind.New()
+	obj.SetNamespace(c.key.Namespace)
+	obj.SetName(c.key.Name)
+	return obj
+}
+
+func (c *child) send(uid types.UID, version string) (client.Object, error) {
+	patch := view.LockedPatch{Version: version}
+	if version == neverStored && uid == "" {
+		// A fake client takes that for a create with a version, and its reads are never out of date.
+		if patch.Version, patch.Creates = "", true; !c.Controller.Primary.Watched {
+			version = ""
+		}
+	}
+	patch.Patch = client.RawPatch(types.ApplyPatchType, c.body(uid, version))
+	written := c.empty()
+	if err := c.Client.Patch(c.Context, written, patch, client.FieldOwner(marks.FieldManager), client.ForceOwnership); err != nil {
+		return nil, err
+	}
+	c.note(written, c.departure(written).Sum)
+	return written, nil
+}
+
+func (c *child) waiting(reason, format string, args ...any) error {
+	return outcome.New(outcome.Waiting, c.Name+reason, fmt.Errorf(format, args...))
+}

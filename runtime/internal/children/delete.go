@@ -1,0 +1,67 @@
+package children
+
+import (
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/index"
+	"github.com/kindred-gen/kindred/runtime/internal/marks"
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+)
+
+// delete removes that very object. The cache may not show that it has passed to somebody else, so the first
+// request also demands the version. After a conflict it is judged again as the server has it.
+func (s Set) delete(obj client.Object, deserves func(client.Object) bool) error {
+	if obj.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	key, uid := client.ObjectKeyFromObject(obj), obj.GetUID()
+	send := func(obj client.Object, version *string) error {
+		// A Job would otherwise leave its Pods behind.
+		return s.Client.Delete(s.Context, object.Copy(obj, s.Kind.GVK), client.Preconditions{UID: &uid, ResourceVersion: version},
+			client.PropagationPolicy(metav1.DeletePropagationBackground))
+	}
+	err := send(obj, new(obj.GetResourceVersion()))
+	if apierrors.IsConflict(err) {
+		if obj, err = s.Source.FetchFresh(s.Context, s.Actor, key); obj != nil && obj.GetUID() == uid && deserves(obj) {
+			err = send(obj, nil)
+		}
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("relation %s: deleting %s: %w", s.Name, s.describe(key), err)
+	}
+	s.settle(key, settlement{})
+	return nil
+}
+
+// Release deletes the children that the garbage collector would not. Once the primary has gone nothing would,
+// so the server is asked too: the cache may lag behind an earlier leader's writes.
+func (s Set) Release() error {
+	if !s.Marks() || s.Source.Missing() {
+		return nil
+	}
+	cached, err := s.Owned()
+	if err != nil {
+		return err
+	}
+	listed, err := s.Source.FetchMetadata(s.Context, index.Selection{Selector: labels.SelectorFromSet(labels.Set{marks.OwnerUID: string(s.Primary.GetUID())})})
+	if err != nil {
+		return fmt.Errorf("relation %s: %w", s.Name, err)
+	}
+	marked := func(obj client.Object) bool {
+		owner, sealed := marks.OwnerOf(obj, s.Kind.GVK.GroupKind())
+		return sealed && owner == s.owner() && s.isOurs(obj)
+	}
+	var problems []error
+	for _, obj := range object.Sorted(append(listed, cached...)) {
+		if marked(obj) {
+			problems = append(problems, s.delete(obj, marked))
+		}
+	}
+	return errors.Join(problems...)
+}

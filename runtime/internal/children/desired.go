@@ -1,0 +1,231 @@
+package children
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/content"
+	"github.com/kindred-gen/kindred/runtime/internal/marks"
+)
+
+// child is one object that a run wants.
+type child struct {
+	Set
+	key client.ObjectKey
+	// desired is the caller's, and must not be changed. Its metadata is replaced by meta.
+	desired client.Object
+	meta    metav1.ObjectMeta
+	// content is the rest of it as JSON, and sum a hash of both for this process.
+	content []byte
+	sum     uint64
+}
+
+var secretKind = schema.GroupKind{Kind: "Secret"}
+
+// prepare fills in the namespace, the owner and the marks.
+func (s Set) prepare(obj client.Object) (_ *child, err error) {
+	if obj == nil || reflect.ValueOf(obj).IsNil() {
+		return nil, fmt.Errorf("relation %s: the %s is nil", s.Name, s.Kind.GVK.Kind)
+	}
+	if gvk := obj.GetObjectKind().GroupVersionKind(); gvk.Kind != "" && gvk.GroupKind() != s.Kind.GVK.GroupKind() || gvk.Version != "" && gvk.Version != s.Kind.GVK.Version {
+		return nil, fmt.Errorf("relation %s is for %s, not %s", s.Name, s.Kind.GVK, gvk)
+	}
+	if obj.GetName() == "" {
+		return nil, fmt.Errorf("relation %s: the %s has no name, by which the next run could find it", s.Name, s.Kind.GVK.Kind)
+	}
+	c := &child{Set: s, desired: obj}
+	if c.key, err = s.Place(client.ObjectKeyFromObject(obj)); err != nil {
+		return nil, err
+	}
+	if s.Kind.GVK.GroupKind() == secretKind {
+		c.desired = withoutStringData(obj)
+	}
+	if err := c.fillMetadata(); err != nil {
+		return nil, err
+	}
+
+	text, err := content.AppendValue(make([]byte, 0, 1024), &c.meta)
+	header := len(text)
+	if err == nil {
+		text, err = content.Append(text, c.desired)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("relation %s: encoding %s: %w", s.Name, s.describe(c.key), err)
+	}
+	c.content, c.sum = text[header:], content.Sum(text)
+	if s.Kind.GVK.GroupKind() == secretKind {
+		// Whoever sees the annotation could try guesses against a digest of the values.
+		text, _ = content.Append(slices.Clip(text[:header]), withoutValues(c.desired)) // The same has just been encoded.
+	}
+	c.meta.Annotations[marks.Applied] = marks.Digest(s.Primary.GetUID(), text)
+	return c, nil
+}
+
+// fillMetadata takes only what a client can set, so that an object which was read can be applied.
+func (c *child) fillMetadata() error {
+	obj, primary := c.desired, c.Primary
+	c.meta = metav1.ObjectMeta{
+		Name: c.key.Name, Namespace: c.key.Namespace, Labels: obj.GetLabels(), Finalizers: obj.GetFinalizers(),
+		Annotations: map[string]string{},
+	}
+	maps.Copy(c.meta.Annotations, obj.GetAnnotations())
+	// They may have come along with the annotations of a primary that is itself a child.
+	delete(c.meta.Annotations, marks.Applied)
+	delete(c.meta.Annotations, marks.Owner)
+	c.meta.Annotations[marks.Child] = c.mark(c.key).String()
+	label := func(key, value string) {
+		labels := map[string]string{}
+		maps.Copy(labels, c.meta.Labels)
+		labels[key], c.meta.Labels = value, labels
+	}
+	if c.Narrow {
+		label(marks.Controller, c.Controller.Name)
+	}
+
+	for _, owner := range obj.GetOwnerReferences() {
+		switch {
+		case owner.UID == primary.GetUID() && owner.Name == primary.GetName():
+		case owner.Controller != nil && *owner.Controller:
+			return fmt.Errorf("relation %s: %s names %s %s as its controller, which has to be the primary", c.Name, c.describe(c.key), owner.Kind, owner.Name)
+		default:
+			c.meta.OwnerReferences = append(c.meta.OwnerReferences, owner)
+		}
+	}
+	if c.needsMark(c.key.Namespace) {
+		c.meta.Annotations[marks.Owner] = c.owner().String()
+		label(marks.OwnerUID, string(primary.GetUID()))
+	} else {
+		c.meta.OwnerReferences = append(c.meta.OwnerReferences, *metav1.NewControllerRef(primary, c.Controller.Primary.Kind.GVK))
+	}
+	return nil
+}
+
+// withoutStringData moves stringData to data. The API server would, but would then not remove a key that is no longer set.
+func withoutStringData(obj client.Object) client.Object {
+	switch secret := obj.(type) {
+	case *corev1.Secret:
+		if len(secret.StringData) == 0 {
+			return obj
+		}
+		moved := *secret
+		moved.Data, moved.StringData = map[string][]byte{}, nil
+		maps.Copy(moved.Data, secret.Data)
+		for key, value := range secret.StringData {
+			moved.Data[key] = []byte(value)
+		}
+		return &moved
+	case *unstructured.Unstructured:
+		moved := &unstructured.Unstructured{Object: maps.Clone(secret.Object)}
+		data, text := stringsAt(secret, "data"), stringsAt(secret, "stringData")
+		if len(text) == 0 {
+			return obj
+		}
+		for key, value := range text {
+			data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+		}
+		moved.Object["data"] = data
+		delete(moved.Object, "stringData")
+		return moved
+	}
+	return obj
+}
+
+// stringsAt copies a map of strings from an unstructured object, whichever Go type it has there.
+func stringsAt(u *unstructured.Unstructured, name string) map[string]string {
+	values := map[string]string{}
+	if text, err := utiljson.Marshal(u.Object[name]); err == nil && u.Object[name] != nil {
+		_ = utiljson.Unmarshal(text, &values) // The API server refuses anything else.
+	}
+	return values
+}
+
+// secretData returns a Secret's values, decoded.
+func secretData(obj client.Object) map[string][]byte {
+	u, isUnstructured := obj.(*unstructured.Unstructured)
+	if !isUnstructured {
+		return obj.(*corev1.Secret).Data
+	}
+	data := map[string][]byte{}
+	for key, value := range stringsAt(u, "data") {
+		if data[key], _ = base64.StdEncoding.DecodeString(value); len(data[key]) == 0 {
+			data[key] = []byte(value)
+		}
+	}
+	return data
+}
+
+// withoutValues returns the Secret with its keys alone.
+func withoutValues(obj client.Object) client.Object {
+	keys := map[string][]byte{}
+	for key := range secretData(obj) {
+		keys[key] = []byte{}
+	}
+	if u, ok := obj.(*unstructured.Unstructured); ok {
+		emptied := &unstructured.Unstructured{Object: maps.Clone(u.Object)}
+		emptied.Object["data"] = keys
+		return emptied
+	}
+	emptied := *obj.(*corev1.Secret)
+	emptied.Data = keys
+	return &emptied
+}
+
+// body renders the object with the preconditions, which may be empty.
+func (c *child) body(uid types.UID, version string) []byte {
+	header := metav1.PartialObjectMetadata{ObjectMeta: c.meta}
+	header.SetGroupVersionKind(c.Kind.GVK)
+	header.UID, header.ResourceVersion = uid, version
+	text, _ := content.AppendValue(nil, &header) // It has been encoded before.
+	if len(c.content) == len("{}") {
+		return text
+	}
+	text[len(text)-1] = ','
+	return append(text, c.content[1:]...)
+}
+
+// hasMetadata reports whether the live object has all of the metadata that the child sets.
+func (c *child) hasMetadata(live client.Object) bool {
+	within := func(some, all map[string]string) bool {
+		for key, value := range some {
+			if other, ok := all[key]; !ok || other != value {
+				return false
+			}
+		}
+		return true
+	}
+	finalizers, owners := live.GetFinalizers(), live.GetOwnerReferences()
+	return within(c.meta.Annotations, live.GetAnnotations()) && within(c.meta.Labels, live.GetLabels()) &&
+		!slices.ContainsFunc(c.meta.Finalizers, func(name string) bool { return !slices.Contains(finalizers, name) }) &&
+		!slices.ContainsFunc(c.meta.OwnerReferences, func(wanted metav1.OwnerReference) bool {
+			return !slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return owner.UID == wanted.UID })
+		})
+}
+
+// departure compares a whole live object. Its sum also covers the metadata that the child sets.
+func (c *child) departure(live client.Object) content.Departure {
+	d := content.Compare(c.desired, live)
+	if c.hasMetadata(live) {
+		return d
+	}
+	ours := metav1.ObjectMeta{Labels: map[string]string{}, Annotations: map[string]string{}, Finalizers: live.GetFinalizers(), OwnerReferences: live.GetOwnerReferences()}
+	for key := range c.meta.Labels {
+		ours.Labels[key] = live.GetLabels()[key]
+	}
+	for key := range c.meta.Annotations {
+		ours.Annotations[key] = live.GetAnnotations()[key]
+	}
+	text, _ := content.AppendValue(nil, &ours) // Metadata always can be.
+	d.Paths, d.Sum = append(d.Paths, "metadata"), d.Sum+(content.Sum(text)|1)
+	return d
+}

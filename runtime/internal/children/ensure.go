@@ -1,0 +1,61 @@
+package children
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/marks"
+)
+
+// Ensure creates the object if it is absent. It returns the live one, which is shared and must not be changed.
+func (s Set) Ensure(obj client.Object) (client.Object, error) {
+	c, err := s.prepare(obj)
+	if err != nil {
+		return nil, err
+	}
+	// Without it, Sync leaves the child alone.
+	delete(c.meta.Annotations, marks.Applied)
+	return c.attempt(func(live client.Object, _ bool) (client.Object, error) {
+		switch {
+		case live == nil:
+			return c.create()
+		case !c.isOurs(live), c.Source.Watched && !c.Source.Admits(live):
+			return c.tie(live)
+		}
+		return live, nil
+	})
+}
+
+func (c *child) create(opts ...client.CreateOption) (client.Object, error) {
+	obj := c.Kind.New()
+	if err := utiljson.Unmarshal(c.body("", ""), obj); err != nil {
+		return nil, err
+	}
+	return obj, c.Client.Create(c.Context, obj, append(opts, client.FieldOwner(marks.FieldManager))...)
+}
+
+// tie gives an object what makes it ours and shows it to the cache, and leaves its content alone.
+func (c *child) tie(live client.Object) (client.Object, error) {
+	owners := slices.Clone(live.GetOwnerReferences())
+	for _, owner := range c.meta.OwnerReferences {
+		if owner.UID == c.Primary.GetUID() {
+			owners = append(slices.DeleteFunc(owners, func(other metav1.OwnerReference) bool { return other.UID == owner.UID }), owner)
+		}
+	}
+	annotations := map[string]string{marks.Child: c.meta.Annotations[marks.Child]}
+	if owner := c.meta.Annotations[marks.Owner]; owner != "" {
+		annotations[marks.Owner] = owner
+	}
+	patch, err := utiljson.Marshal(map[string]metav1.ObjectMeta{"metadata": {
+		ResourceVersion: live.GetResourceVersion(), OwnerReferences: owners, Annotations: annotations, Labels: c.meta.Labels,
+	}})
+	if err != nil {
+		return nil, err
+	}
+	written := c.empty()
+	return written, c.Client.Patch(c.Context, written, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(marks.FieldManager))
+}

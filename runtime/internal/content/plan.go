@@ -1,0 +1,112 @@
+// Package content says which fields an object sets, as canonical JSON, and where a live object departs from
+// them. A zero field of a Go struct is not set; a pointer to a zero is. Only reflection can tell those apart.
+package content
+
+import (
+	"cmp"
+	"encoding"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// plan is what the walks need to know of a Go type.
+type plan struct {
+	// leaf is set for a type that encodes itself, such as a quantity.
+	leaf bool
+	// fields is sorted by name.
+	fields []field
+}
+
+type field struct {
+	name      string
+	index     []int
+	omitEmpty bool
+	// mergeKey identifies the items of a list that others may add to, and shared marks such a map.
+	mergeKey string
+	shared   bool
+}
+
+var plans sync.Map
+
+func planOf(t reflect.Type) *plan {
+	if known, ok := plans.Load(t); ok {
+		return known.(*plan)
+	}
+	pointer := reflect.PointerTo(t)
+	p := &plan{leaf: pointer.Implements(reflect.TypeFor[json.Marshaler]()) || pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]())}
+	if t.Kind() == reflect.Struct && !p.leaf {
+		p.fields = fieldsOf(t, nil)
+		// Of two fields with one name, the shallower has it.
+		slices.SortStableFunc(p.fields, func(a, b field) int { return cmp.Or(strings.Compare(a.name, b.name), len(a.index)-len(b.index)) })
+		p.fields = slices.CompactFunc(p.fields, func(a, b field) bool { return a.name == b.name })
+	}
+	plans.Store(t, p)
+	return p
+}
+
+func fieldsOf(t reflect.Type, above []int) (fields []field) {
+	for f := range t.Fields() {
+		tag := f.Tag.Get("json")
+		name, options, _ := strings.Cut(tag, ",")
+		inner, index := f.Type, slices.Concat(above, f.Index)
+		if inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
+		switch {
+		case tag == "-":
+		case f.Anonymous && name == "" && inner.Kind() == reflect.Struct:
+			fields = append(fields, fieldsOf(inner, index)...)
+		case f.IsExported():
+			fields = append(fields, field{
+				name: cmp.Or(name, f.Name), index: index, omitEmpty: strings.Contains(options, "omitempty"),
+				mergeKey: f.Tag.Get("patchMergeKey"), shared: t == reflect.TypeFor[metav1.ObjectMeta](),
+			})
+		}
+	}
+	return fields
+}
+
+// in returns the field's value, which is invalid below a nil pointer.
+func (f *field) in(v reflect.Value) reflect.Value {
+	if len(f.index) == 1 {
+		return v.Field(f.index[0])
+	}
+	value, _ := v.FieldByIndexErr(f.index)
+	return value
+}
+
+// unset is for a field's value. A struct that is not zero may still turn out to set nothing.
+func (f *field) unset(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Invalid:
+		return true
+	case reflect.Map, reflect.Slice:
+		return v.IsNil() || f.omitEmpty && v.Len() == 0
+	default:
+		return v.IsZero()
+	}
+}
+
+// indirect follows pointers and interfaces. It returns the invalid value for nil.
+func indirect(v reflect.Value) reflect.Value {
+	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	return v
+}
+
+func isLeaf(v reflect.Value) bool { return v.Type().PkgPath() != "" && planOf(v.Type()).leaf }
+
+func isBytes(v reflect.Value) bool {
+	return v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8
+}
+
+// isHeader is for the top of an object, whose content is all the rest.
+func isHeader(name string) bool {
+	return name == "apiVersion" || name == "kind" || name == "metadata" || name == "status"
+}

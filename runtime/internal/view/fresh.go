@@ -1,0 +1,41 @@
+package view
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/index"
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+)
+
+// FetchFresh is [Source.Fetch] with a request of its own, for a writer that has found the cache out of date.
+func (s *Source) FetchFresh(ctx context.Context, by *Actor, key client.ObjectKey) (obj client.Object, err error) {
+	err = s.view.sightGet(by, s.kindType, key, func() (client.Object, error) {
+		obj, err = s.Fetch(ctx, nil, key)
+		return obj, err
+	})
+	return obj, err
+}
+
+// FetchMetadata lists from the API server, with a request of its own.
+func (s *Source) FetchMetadata(ctx context.Context, selection index.Selection) ([]client.Object, error) {
+	options := &client.ListOptions{Namespace: selection.Namespace, LabelSelector: selection.Selector}
+	objects, err := s.fetchList(ctx, nil, object.Type{GVK: s.Type.GVK, Form: object.Metadata}, options)
+	return objects, s.unlessOptional(err)
+}
+
+// Hides reports whether the watch has passed an object from the server without showing it, although no known filter is to blame.
+func (s *Source) Hides(obj client.Object) bool {
+	key := client.ObjectKeyFromObject(obj)
+	return s.Watched && s.Admits(obj) && object.AtLeast(s.Progress(key.Namespace), obj.GetResourceVersion()) && s.Get(key) == nil
+}
+
+// Query returns what the cache would list, and false for a field that it has no index of.
+func (s *Source) Query(options *client.ListOptions) (index.Query, bool) { return s.queryOf(options) }
+
+// FetchListed is [Source.FetchList] for any options that the API server takes.
+func (s *Source) FetchListed(ctx context.Context, by *Actor, options *client.ListOptions) ([]client.Object, error) {
+	objects, err := s.fetchList(ctx, by, s.kindType, options)
+	return objects, s.unlessOptional(err)
+}
