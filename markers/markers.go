@@ -21,6 +21,7 @@ const (
 	Ref        = "ref"
 	Selects    = "selects"
 	Backref    = "backref"
+	Reads      = "reads"
 	Watches    = "watches"
 	External   = "external"
 )
@@ -56,6 +57,9 @@ type Args struct {
 	Empty          string
 	Unset          string
 	AnyOwner       bool
+	Adopt          bool
+	Recreate       bool
+	Narrow         bool
 	All            bool
 	MetadataOnly   bool
 	On             []string
@@ -139,10 +143,15 @@ var Definitions = []*Definition{{
 	},
 }, {
 	Name:    Owns,
-	Help:    "Relates objects whose controller ownerReference is the primary.",
+	Help:    "Relates objects whose controller ownerReference is the primary. The handle applies, prunes and awaits them.",
 	Example: "kind=Deployment",
 	Common:  true,
-	Own:     []Argument{{Name: "anyOwner", Value: "bool", Help: "Count every ownerReference, not only the controller's."}},
+	Own: []Argument{
+		{Name: "anyOwner", Value: "bool", Help: "Count every ownerReference, not only the controller's."},
+		{Name: "adopt", Value: "bool", Help: "Take over an object of a child's name that has no controller."},
+		{Name: "recreate", Value: "bool", Help: "Replace a child to change an immutable field. Refused for kinds that hold data."},
+		{Name: "narrow", Value: "bool", Help: "Watch only objects with the label `kindred.dev/controller`, which the handle gives each child."},
+	},
 }, {
 	Name:    Ref,
 	Help:    "Relates objects that the primary names.",
@@ -171,6 +180,7 @@ var Definitions = []*Definition{{
 		{Name: "empty", Value: "all|none", Help: "What an empty selector matches. Default: `all` for a LabelSelector, `none` for a map."},
 		{Name: "unset", Value: "all|none", Help: "What a nil selector or an empty list of selectors matches. Default: `none`; a nil map counts as empty."},
 		{Name: "namespace", Value: "template", Help: "The namespace to select in. Default: the primary's, or all of them with `crossNamespace=true` or a cluster-scoped primary."},
+		{Name: "narrow", Value: "bool", Help: "Watch only objects that have what `labels` asks of all: each key, and each value that is no template."},
 	},
 }, {
 	Name:    Backref,
@@ -184,7 +194,13 @@ var Definitions = []*Definition{{
 		{Name: "label", Value: "key", Help: "The secondary's label that holds the primary's name."},
 		{Name: "annotation", Value: "key", Help: "The secondary's annotation that holds the primary's name."},
 		{Name: "namespace", Value: "template", Help: "The primary's namespace where the reference gives none. The template reads the secondary. Default: the secondary's."},
+		{Name: "narrow", Value: "bool", Help: "Watch only objects that have the key in `label`."},
 	},
+}, {
+	Name:    Reads,
+	Help:    "Relates the objects that the last run read, or looked for and did not find.",
+	Example: "kind=Secret,name=License,metadataOnly=true,crossNamespace=true",
+	Common:  true,
 }, {
 	Name:    Watches,
 	Help:    "Relates objects through the hook `Map<Name>`.",

@@ -149,6 +149,8 @@ func (o *operator) relation(name string) wiring.Relation[*App] {
 		r.Shape, r.Selectors = wiring.Selects, func(a *App) []wiring.Selector {
 			return []wiring.Selector{{Labels: map[string]string{"team": a.Spec.Team}}}
 		}
+	case "Hops", "Listed":
+		r.Shape = wiring.Reads
 	case "Naming":
 		r.Shape, w.Backrefs = wiring.Backref, func(c *configMap) []wiring.Ref { return []wiring.Ref{{Name: c.Labels["app"]}} }
 	case "Mapped":
@@ -307,6 +309,13 @@ func (o *operator) look(run *kindred.Run, app *App, floors map[client.ObjectKey]
 			for i := range list.Items {
 				configs = append(configs, &list.Items[i])
 			}
+		case "Hops":
+			configs, _, err = follow(app, func(key client.ObjectKey) (*configMap, error) {
+				c, err := wiring.TrackedOf[*configMap](run, relation, configMapKind).Get(key)
+				return c, client.IgnoreNotFound(err)
+			})
+		case "Listed":
+			configs, err = wiring.TrackedOf[*configMap](run, relation, configMapKind).List(client.MatchingLabels{"team": app.Spec.Team})
 		default:
 			configs, err = wiring.ManyOf[*configMap](run, relation, configMapKind).List()
 		}
@@ -328,6 +337,18 @@ func (o *operator) look(run *kindred.Run, app *App, floors map[client.ObjectKey]
 		}
 	}
 	return seen, children, nil
+}
+
+// follow takes up to three hops from the app's Config, each to the object that the last one's value stands for.
+func follow(app *App, get func(client.ObjectKey) (*configMap, error)) (found []*configMap, asked []string, err error) {
+	for name := app.Spec.Config; name != "" && len(asked) < 3; {
+		c, err := get(keyIn(app, name)[0])
+		if asked = append(asked, name); c == nil {
+			return found, asked, err
+		}
+		found, name = append(found, c), map[string]string{"1": "m", "2": "n", "3": "of-x"}[valueOf(c)]
+	}
+	return found, asked, nil
 }
 
 func (o *operator) writesTo(relation string, c *configMap) bool {
@@ -360,6 +381,7 @@ func (o *operator) write(ctx context.Context, to client.Client, app *App, object
 		case o.Dismisses && seen.has("Team", c):
 			delete(c.Labels, "team")
 			delete(seen, "Team "+c.Name)
+			delete(seen, "Listed "+c.Name)
 			err = to.Update(ctx, c)
 		case c.Data[app.Name] == stamp:
 			continue

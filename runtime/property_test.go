@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 }
 
 var (
-	allRelations = []string{"Config", "StatusConfig", "Computed", "Secret", "All", "Children", "Team", "Naming", "Mapped", "Outside"}
+	allRelations = []string{"Config", "StatusConfig", "Computed", "Secret", "All", "Children", "Team", "Naming", "Mapped", "Outside", "Hops", "Listed"}
 	allKinds     = []string{"App", "ConfigMap", "Secret"}
 
 	namespaces = rapid.SampledFrom([]string{"a", "a", "a", "b"})
@@ -208,6 +208,8 @@ func (o *operator) expect(want sight, app *App, obj client.Object) {
 			"Computed":     name == app.Annotations["config"],
 			"Children":     len(owners) > 0 && owners[0].UID == app.UID && (o.AnyOwner || *owners[0].Controller),
 			"Team":         inTeam && team == app.Spec.Team,
+			"Listed":       inTeam && team == app.Spec.Team,
+			"Hops":         o.declares("Hops") && slices.Contains(o.hops(app), name),
 			"Naming":       labels["app"] == app.Name,
 			"Mapped":       labels["mapped"] == app.Name,
 		}
@@ -217,6 +219,16 @@ func (o *operator) expect(want sight, app *App, obj client.Object) {
 			want[relation+" "+name] = valueOf(obj)
 		}
 	}
+}
+
+// hops returns the names that the app's hops ask for, as the server has things.
+func (o *operator) hops(app *App) []string {
+	all := o.all("ConfigMap")
+	_, asked, _ := follow(app, func(key client.ObjectKey) (*configMap, error) {
+		c, _ := all[key].(*configMap)
+		return c, nil
+	})
+	return asked
 }
 
 // settle repairs the watches, and reports whether everything then goes quiet: no run, and no request.
@@ -460,6 +472,25 @@ func (o *operator) checkCosts(t *rapid.T) {
 		}
 		a.Finalizers = nil
 	})
+
+	if o.declares("Hops") || o.declares("Listed") {
+		aim := func(target string) {
+			step(func() {
+				put(o.server, appKind, namespace, "x", func(a *App) { a.Spec.Config, a.Spec.Team = target, target })
+			})
+		}
+		touch := func() {
+			put(o.server, configMapKind, namespace, "dropped", func(c *configMap) {
+				c.Labels, c.Annotations = map[string]string{"team": "dropped"}, map[string]string{"value": "at " + c.ResourceVersion}
+			})
+		}
+		aim("dropped")
+		step(touch)
+		aim("elsewhere")
+		if runs, _ := step(touch); len(runs) > 0 {
+			o.fault("what is no longer read has made %d runs", len(runs))
+		}
+	}
 
 	if o.declares("Secret") && !o.declares("All") {
 		rotate := func() {

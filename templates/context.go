@@ -16,12 +16,8 @@ func (f *file) context() []jen.Code {
 	for _, r := range f.Relations {
 		name := jen.Id("Relation" + r.Name)
 		handle := func(kind *model.Secondary) (typ, value jen.Code) {
-			arity := "Many"
-			if r.Single {
-				arity = "One"
-			}
-			object := f.pointer(kind.Type)
-			return f.kindred(arity).Types(object), f.kindred(arity+"Of").Types(object).Call(run, name, f.kindVar(kind.Kind))
+			form, object := handleType(r), f.pointer(kind.Type)
+			return f.kindred(form).Types(object), f.kindred(form+"Of").Types(object).Call(run, name, f.kindVar(kind.Kind))
 		}
 		var typ, value jen.Code = f.kindred("Signal"), f.kindred("SignalOf").Call(run, name)
 		switch {
@@ -48,6 +44,18 @@ func (f *file) context() []jen.Code {
 	}, groups...)
 }
 
+func handleType(r *model.Relation) string {
+	switch {
+	case r.Shape == model.Owns:
+		return "Owned"
+	case r.Shape == model.Reads:
+		return "Tracked"
+	case r.Single:
+		return "One"
+	}
+	return "Many"
+}
+
 func (f *file) meaning(r *model.Relation) string {
 	var names []string
 	for _, kind := range r.Kinds {
@@ -59,7 +67,9 @@ func (f *file) meaning(r *model.Relation) string {
 	}
 	switch {
 	case r.Shape == model.Owns:
-		return "reads the " + kinds + " that " + primary + " owns."
+		return "reads and writes the " + kinds + " that " + primary + " owns."
+	case r.Shape == model.Reads:
+		return "reads " + kinds + ", which then wake " + primary + "."
 	case r.Shape == model.Refers:
 		return "reads the " + kinds + " that " + primary + " names."
 	case r.Shape == model.Selects:

@@ -11,7 +11,7 @@ import (
 
 var shapes = map[model.Shape]string{
 	model.Owns: "Owns", model.Refers: "Refers", model.Selects: "Selects",
-	model.Backref: "Backref", model.Watches: "Watches", model.External: "External",
+	model.Backref: "Backref", model.Reads: "Reads", model.Watches: "Watches", model.External: "External",
 }
 
 // relations is the list in declare.
@@ -34,6 +34,10 @@ func (f *file) relation(r *model.Relation) jen.Code {
 	setIf(&fields, "MetadataOnly", r.MetadataOnly)
 	setIf(&fields, "Optional", r.Optional)
 	setIf(&fields, "AnyOwner", r.AnyOwner)
+	setIf(&fields, "Adopt", r.Adopt)
+	setIf(&fields, "Recreate", r.Recreate)
+	setIf(&fields, "Narrow", r.Narrow)
+	setIf(&fields, "NarrowTo", r.NarrowTo)
 	setIf(&fields, "CrossNamespace", r.CrossNamespace)
 	setIf(&fields, "Namespace", r.Namespace)
 	setIf(&fields, "NamesNamespace", r.NamesNamespace)

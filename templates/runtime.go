@@ -10,15 +10,15 @@ const (
 
 // runtimeNames lists every name of the runtime that generated code uses, with its package.
 var runtimeNames = byName([]exports{
-	{runtimePath, []string{"Run", "Signal", "One", "Many", "Waker", "Trigger", "EnqueuedError", "Waiting", "Stalled"}},
+	{runtimePath, []string{"Run", "Signal", "One", "Many", "Owned", "Tracked", "Waker", "Trigger", "EnqueuedError", "Waiting", "Stalled"}},
 	{runtimePath, []string{"Cause", "Change", "ChangeType", "RelationPrimary", "RelationSource"}},
 	{runtimePath, []string{"Created", "Updated", "Deleted", "Initial", "Resync", "Requeued", "Generic"}},
 	{runtimePath, []string{"Option", "WithControllerOptions", "WithPredicates", "WithSources", "WithController", "WithQuietWrites", "WithCauses", "Notify"}},
 	{runtimePath, []string{"RelationOption", "Off", "Predicates", "Namespace", "CrossNamespace", "Workers", "Debounce", "Window", "Cache"}},
 
-	{wiringPath, []string{"Setup", "Adopt", "From", "NewRun", "Configure", "ConfigureKind", "SignalOf", "OneOf", "ManyOf"}},
+	{wiringPath, []string{"Setup", "Adopt", "From", "NewRun", "Configure", "ConfigureKind", "SignalOf", "OneOf", "ManyOf", "OwnedOf", "TrackedOf"}},
 	{wiringPath, []string{"IfUndefinedRunKindredGenerateV2", "Controller", "AutoStatus", "Relation", "Secondary", "Watch", "Ref", "Selector"}},
-	{wiringPath, []string{"Owns", "Refers", "Selects", "Backref", "Watches", "WatchesAll", "External"}},
+	{wiringPath, []string{"Owns", "Refers", "Selects", "Backref", "Reads", "Watches", "WatchesAll", "External"}},
 	{wiringPath, []string{"TypedKind", "UnstructuredKind", "Namespaced", "ClusterScoped"}},
 	{wiringPath, []string{"LabelsChanged", "AnnotationsChanged", "AnnotationChanged", "Differs"}},
 	{wiringPath, []string{"SortedKeys", "SortedValues", "SplitNames", "HasKey", "Text", "Descend", "MatchLabels", "HasRequirements"}},

@@ -70,6 +70,7 @@ const (
 	Refers   Shape = "ref"
 	Selects  Shape = "selects"
 	Backref  Shape = "backref"
+	Reads    Shape = "reads"
 	Watches  Shape = "watches"
 	External Shape = "external"
 )
@@ -90,6 +91,9 @@ type Relation struct {
 	MetadataOnly, Optional, AnyOwner, All bool
 	Computed, Filter, Handler             bool
 	CrossNamespace, NamesNamespace        bool
+	Adopt, Recreate, Narrow               bool
+	// NarrowTo is the label selector that narrow=true comes to. Owns has none: its label is the runtime's.
+	NarrowTo string
 	// Single is set where at most one object is related.
 	Single bool
 	// Namespace is a namespace= without placeholders.

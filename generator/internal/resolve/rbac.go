@@ -93,8 +93,8 @@ func (c *controller) grantRelation(m *source.Marker, relation *model.Relation) {
 	if !c.emitsRBAC(m) {
 		return
 	}
-	// What a namespaced primary owns is namespaced, and so is what a marker looks for in a namespace.
-	isNamespaced := owns && c.Primary.Scope == model.Namespaced || m.Namespace != "" && relation.Shape != model.Backref
+	// What a namespaced primary owns without a finalizer is namespaced, and so is what a marker looks for in a namespace.
+	isNamespaced := owns && c.Primary.Scope == model.Namespaced && c.Finalizer == "" || m.Namespace != "" && relation.Shape != model.Backref
 	for _, kind := range relation.Kinds {
 		namespaces := []string{""}
 		if kind.Scope != model.ClusterScoped {
@@ -114,10 +114,11 @@ func (c *controller) grantRelation(m *source.Marker, relation *model.Relation) {
 // roleNamespaces returns where a relation's namespaced kinds are granted; "" is the whole cluster.
 func (c *controller) roleNamespaces(m *source.Marker, relation *model.Relation) []string {
 	role, literal := cmp.Or(m.RBACNamespace, c.marker.RBACNamespace), relation.Namespace
-	if role == "" || relation.Shape != model.Refers && relation.Shape != model.Selects {
+	runChooses := relation.Shape == model.Owns && c.Primary.Scope == model.Namespaced || relation.Shape == model.Reads
+	if role == "" || relation.Shape != model.Refers && relation.Shape != model.Selects && !runChooses {
 		return []string{role}
 	}
-	if relation.NamesNamespace && relation.CrossNamespace && m.RBACNamespace == "" {
+	if (relation.NamesNamespace || runChooses) && relation.CrossNamespace && m.RBACNamespace == "" {
 		c.refuse(m, "crossNamespace", "say with rbacNamespace= here which namespace it leads to, or write rbac=false and grant the rest yourself",
 			"%s can lead to any namespace, but the controller's rbacNamespace grants only %s", relation.Name, role)
 	}

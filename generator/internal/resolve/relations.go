@@ -141,6 +141,7 @@ func (c *controller) relation(g *group) *model.Relation {
 		Name: g.name, Shape: model.Shape(m.Definition.Name), Options: written(m, "kind", "name", "path", "label", "annotation"),
 		MetadataOnly: m.MetadataOnly, Optional: m.Optional, AnyOwner: m.AnyOwner, All: m.All, Computed: m.Computed,
 		Filter: m.Filter, Handler: m.Handler, CrossNamespace: m.CrossNamespace, Workers: m.Workers, Debounce: c.debounce(m),
+		Adopt: m.Adopt, Recreate: m.Recreate, Narrow: m.Narrow,
 	}
 	for _, s := range g.sites {
 		if marker := describe(s.Marker); !slices.Contains(relation.Markers, marker) {
@@ -163,7 +164,8 @@ func (c *controller) relation(g *group) *model.Relation {
 		relation.CrossNamespace = m.CrossNamespace || !m.Has("crossNamespace")
 	case model.Refers, model.Selects, model.Backref:
 		c.extractors(g, relation, objects)
-	case model.External:
+		c.narrow(g, relation)
+	case model.Reads, model.External:
 	}
 	c.grantRelation(m, relation)
 	return relation
@@ -179,18 +181,6 @@ func (c *controller) debounce(m *source.Marker) *time.Duration {
 		c.refuse(m, "debounce", "write a duration with its unit, from 0 to 24h, such as 500ms or 2s", "debounce= cannot be %q", m.Debounce)
 	}
 	return &quiet
-}
-
-func (c *controller) checkOwns(m *source.Marker, relation *model.Relation) {
-	for _, kind := range relation.Kinds {
-		if c.Primary.Scope == model.Namespaced && kind.Scope == model.ClusterScoped {
-			c.refuse(m, "kind", "label the object with its primary, and use +kindred:backref with label= and namespace=",
-				"%s is namespaced, so it cannot own kind %s, which is cluster-scoped", c.Primary.Name, kind.Name)
-		}
-	}
-	if m.CrossNamespace && c.Primary.Scope == model.Namespaced {
-		c.refuse(m, "crossNamespace", "label the object with its primary, and use +kindred:backref with label= and namespace=", "an ownerReference cannot cross namespaces")
-	}
 }
 
 // reservedNames are the fields and methods of the generated Context, and what follows Relation in

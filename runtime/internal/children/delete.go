@@ -12,6 +12,7 @@ import (
 	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/marks"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/view"
 )
 
 // delete removes that very object. The cache may not show that it has passed to somebody else, so the first
@@ -24,7 +25,7 @@ func (s Set) delete(obj client.Object, deserves func(client.Object) bool) error 
 	send := func(obj client.Object, version *string) error {
 		// A Job would otherwise leave its Pods behind.
 		return s.Client.Delete(s.Context, object.Copy(obj, s.Kind.GVK), client.Preconditions{UID: &uid, ResourceVersion: version},
-			client.PropagationPolicy(metav1.DeletePropagationBackground))
+			client.PropagationPolicy(metav1.DeletePropagationBackground), view.Final{})
 	}
 	err := send(obj, new(obj.GetResourceVersion()))
 	if apierrors.IsConflict(err) {

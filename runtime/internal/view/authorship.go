@@ -26,11 +26,12 @@ type Write struct {
 	conditional bool
 	from        string
 	// to is "" where the write changed nothing, or its result is unknown.
-	to      string
-	deletes bool
-	uid     types.UID
-	doneAt  uint64
-	waiting []func()
+	to string
+	// final is set for a deletion with [Final] after which reads have lacked the object.
+	deletes, final bool
+	uid            types.UID
+	doneAt         uint64
+	waiting        []func()
 }
 
 // done returns the tick of the response, or zero.
@@ -61,6 +62,7 @@ func (w *Write) finish(r result, writes []*Write) (kept []*Write, waiting []func
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.final = w.final && r.gone
 	if w.deletes, w.uid, w.doneAt = r.deletes, r.uid, watch.Tick(); !r.deletes && r.version != w.from {
 		w.to = r.version
 	}
@@ -88,10 +90,10 @@ type Step struct {
 	// Unprovable steps need a run whoever wrote them.
 	Unprovable bool
 
-	from, to        string
-	uid             types.UID
-	deletes, intent bool
-	writes          []*Write
+	from, to              string
+	uid                   types.UID
+	deletes, gone, intent bool
+	writes                []*Write
 }
 
 func stepOf(ev *watch.Event, writes []*Write) Step {
@@ -100,7 +102,7 @@ func stepOf(ev *watch.Event, writes []*Write) Step {
 	}
 	return Step{
 		from: object.Version(ev.Before), to: ev.Last().GetResourceVersion(), uid: ev.Last().GetUID(),
-		deletes: ev.Deletes(), intent: ev.ChangesIntent(), writes: writes, Unprovable: ev.After == nil,
+		deletes: ev.Deletes(), gone: ev.After == nil, intent: ev.ChangesIntent(), writes: writes, Unprovable: ev.After == nil,
 	}
 }
 
@@ -129,6 +131,8 @@ func (s *Step) Author(primary client.ObjectKey) (a Authorship, writtenAt uint64,
 		case doneAt == 0:
 			inFlight = w
 		case w.uid != s.uid:
+		case w.final && s.gone:
+			return Proven, min(doneAt, s.At), nil
 		case w.deletes:
 			if s.deletes {
 				return Unproven, s.At, nil

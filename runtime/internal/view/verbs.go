@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/object"
@@ -86,13 +86,20 @@ func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, o
 func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
 	ctx = inside{ctx}
 	req := deletion(obj, (&client.DeleteOptions{}).ApplyOptions(opts))
+	req.final = slices.ContainsFunc(opts, func(o client.DeleteOption) bool { _, is := o.(Final); return is })
 	req.send = func(t *tuning) error { return c.Client.Delete(ctx, obj, with[client.DeleteOption](opts, t)...) }
 	return c.write(ctx, req)
 }
 
+// Final is an option for a deleter that has nothing left to do once reads lack the object. Any other is woken
+// when the object has gone, since it may be waiting for that.
+type Final struct{}
+
+// ApplyToDelete implements [client.DeleteOption].
+func (Final) ApplyToDelete(*client.DeleteOptions) {}
+
 func deletion(obj client.Object, o *client.DeleteOptions) Request {
-	policy := o.PropagationPolicy
-	return Request{Effect: Deletes, DryRun: len(o.DryRun) > 0, obj: obj, lingers: policy != nil && *policy != metav1.DeletePropagationBackground}
+	return Request{Effect: Deletes, DryRun: len(o.DryRun) > 0, obj: obj, policy: ptr.Deref(o.PropagationPolicy, "")}
 }
 
 // DeleteAllOf first lists what it is about to delete, because the client does not say afterwards.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -38,8 +39,9 @@ type Request struct {
 	// obj names the object, and gets the response.
 	obj      client.Object
 	toStatus bool
-	// lingers is set for a deletion that is sure to add a finalizer.
-	lingers bool
+	// policy is a deletion's, or "", and final is set for one with [Final].
+	policy metav1.DeletionPropagation
+	final  bool
 	// send has to pass the option on.
 	send func(*tuning) error
 }
@@ -133,7 +135,7 @@ func (c *Client) begin(ctx context.Context, t object.Type, req Request) (end fun
 	flights, writes := make([]*flight, len(sources)), make([]*Write, len(sources))
 	for i, s := range sources {
 		if related && by != nil && req.Effect != Obscures {
-			writes[i] = &Write{by: by.Key, toStatus: req.toStatus, conditional: req.Effect == Creates || req.Precondition != "", from: req.Precondition}
+			writes[i] = &Write{by: by.Key, toStatus: req.toStatus, final: req.final, conditional: req.Effect == Creates || req.Precondition != "", from: req.Precondition}
 		}
 		if related {
 			flights[i] = s.depart(key, writes[i])
@@ -187,9 +189,15 @@ func (c *Client) target(ctx context.Context, t object.Type, key client.ObjectKey
 }
 
 // slowToGo has the kinds whose objects may outlast their deletion with no finalizer to show for it beforehand.
-var slowToGo = []schema.GroupKind{
-	{Kind: "Pod"}, {Kind: "Namespace"}, {Kind: "ReplicationController"}, {Group: "batch", Kind: "Job"},
-	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"},
+// Those in orphanByDefault do so unless the deletion names a policy.
+var (
+	slowToGo        = []schema.GroupKind{{Kind: "Pod"}, {Kind: "Namespace"}, {Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}}
+	orphanByDefault = []schema.GroupKind{{Kind: "ReplicationController"}, {Group: "batch", Kind: "Job"}}
+)
+
+// lingers reports whether a deletion may leave an object that has no finalizer in place for a while.
+func (req *Request) lingers(kind schema.GroupKind) bool {
+	return slices.Contains(slowToGo, kind) || req.policy != metav1.DeletePropagationBackground && (req.policy != "" || slices.Contains(orphanByDefault, kind))
 }
 
 func resultOf(req Request, t object.Type, target state, err error) result {
@@ -203,7 +211,7 @@ func resultOf(req Request, t object.Type, target state, err error) result {
 	case err != nil, req.Effect == Obscures, req.Effect == Deletes && target.uid == "":
 		return result{unknown: true}
 	case req.Effect == Deletes:
-		gone := target.obj != nil && len(target.obj.GetFinalizers()) == 0 && !req.lingers && !slices.Contains(slowToGo, t.GVK.GroupKind())
+		gone := target.obj != nil && len(target.obj.GetFinalizers()) == 0 && !req.lingers(t.GVK.GroupKind())
 		return result{uid: target.uid, version: target.version, deletes: true, gone: gone}
 	}
 	r := result{response: obj, as: t, uid: obj.GetUID(), version: obj.GetResourceVersion(), created: req.Effect == Creates}

@@ -183,7 +183,12 @@ func describe(obj client.Object) string {
 	return strings.TrimSuffix(idOf(client.ObjectKeyFromObject(obj))+"="+valueOf(obj), "=")
 }
 
-func many[T client.Object](r reading, name string, handle kindred.Many[T]) {
+type lister[T client.Object] interface {
+	List() ([]T, error)
+	Keys() ([]client.ObjectKey, error)
+}
+
+func many[T client.Object](r reading, name string, handle lister[T]) {
 	objects, err := handle.List()
 	var items []string
 	for _, obj := range objects {

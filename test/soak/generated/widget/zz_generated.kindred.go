@@ -56,13 +56,13 @@ type Plain interface {
 type Context struct {
 	*kindred.Run
 
-	// Rendered reads the ConfigMap objects that the Widget owns. From
+	// Rendered reads and writes the ConfigMap objects that the Widget owns. From
 	// `+kindred:owns:kind=ConfigMap,name=Rendered` on Widget.
-	Rendered kindred.Many[*corev1.ConfigMap]
+	Rendered kindred.Owned[*corev1.ConfigMap]
 
-	// Deployment reads the Deployment objects that the Widget owns. From
+	// Deployment reads and writes the Deployment objects that the Widget owns. From
 	// `+kindred:owns:kind=Deployment` on Widget.
-	Deployment kindred.Many[*appsv1.Deployment]
+	Deployment kindred.Owned[*appsv1.Deployment]
 
 	// Claims reads the Claim objects that name the Widget. From
 	// `+kindred:backref:kind=Claim,name=Claims,path=.spec.widget,workers=2` on Widget.
@@ -343,8 +343,8 @@ func declare() wiring.Controller[*soakv1.Widget] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:        run,
-		Rendered:   wiring.ManyOf[*corev1.ConfigMap](run, RelationRendered, configMapKind),
-		Deployment: wiring.ManyOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
+		Rendered:   wiring.OwnedOf[*corev1.ConfigMap](run, RelationRendered, configMapKind),
+		Deployment: wiring.OwnedOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
 		Claims:     wiring.ManyOf[*soakv1.Claim](run, RelationClaims, claimKind),
 		Config:     wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
 		Secret:     wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),

@@ -52,9 +52,9 @@ type Plain interface {
 type Context struct {
 	*kindred.Run
 
-	// Deployment reads the Deployment objects that the App owns. From
+	// Deployment reads and writes the Deployment objects that the App owns. From
 	// `+kindred:owns:kind=Deployment` on App.
-	Deployment kindred.Many[*appsv1.Deployment]
+	Deployment kindred.Owned[*appsv1.Deployment]
 
 	// Config reads the ConfigMap that the App names. From `+kindred:ref:kind=ConfigMap` on
 	// AppSpec.Config.
@@ -259,7 +259,7 @@ func declare() wiring.Controller[*corev1.App] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:        run,
-		Deployment: wiring.ManyOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
+		Deployment: wiring.OwnedOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
 		Config:     wiring.OneOf[*corev12.ConfigMap](run, RelationConfig, configMapKind),
 	}
 }

@@ -44,9 +44,9 @@ type Plain interface {
 type Context struct {
 	*kindred.Run
 
-	// Widget reads the Widget objects that the ConfigMap owns. From
+	// Widget reads and writes the Widget objects that the ConfigMap owns. From
 	// `+kindred:owns:kind=absent.example.com/v1/Widget` on MissingSecondary.
-	Widget kindred.Many[*unstructured.Unstructured]
+	Widget kindred.Owned[*unstructured.Unstructured]
 }
 
 // Setup adds the controller to the manager.
@@ -222,6 +222,6 @@ func declare() wiring.Controller[*corev1.ConfigMap] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:    run,
-		Widget: wiring.ManyOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
+		Widget: wiring.OwnedOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
 	}
 }

@@ -57,9 +57,9 @@ type Context struct {
 	// on Addon.
 	Selected kindred.Many[*unstructured.Unstructured]
 
-	// Owned reads the Plugin objects that the Hub owns. From
+	// Owned reads and writes the Plugin objects that the Hub owns. From
 	// `+kindred:owns:kind=addons.example.com/v1/Plugin,name=Owned,optional=true` on Addon.
-	Owned kindred.Many[*unstructured.Unstructured]
+	Owned kindred.Owned[*unstructured.Unstructured]
 
 	// Driver reads the Driver that the Hub names. From
 	// `+kindred:ref:kind=addons.example.com/v1/Driver,name=Driver,label=driver,optional=true,metadataOnly=true`
@@ -287,7 +287,7 @@ func newContext(run *kindred.Run) *Context {
 		Run:      run,
 		Named:    wiring.OneOf[*unstructured.Unstructured](run, RelationNamed, pluginKind),
 		Selected: wiring.ManyOf[*unstructured.Unstructured](run, RelationSelected, pluginKind),
-		Owned:    wiring.ManyOf[*unstructured.Unstructured](run, RelationOwned, pluginKind),
+		Owned:    wiring.OwnedOf[*unstructured.Unstructured](run, RelationOwned, pluginKind),
 		Driver:   wiring.OneOf[*unstructured.Unstructured](run, RelationDriver, driverKind),
 	}
 }

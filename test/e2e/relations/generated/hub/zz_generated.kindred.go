@@ -49,13 +49,13 @@ type Plain interface {
 type Context struct {
 	*kindred.Run
 
-	// Children reads the Part objects that the Hub owns. From
+	// Children reads and writes the Part objects that the Hub owns. From
 	// `+kindred:owns:kind=Part,name=Children` on Hub.
-	Children kindred.Many[*relationsv1.Part]
+	Children kindred.Owned[*relationsv1.Part]
 
-	// Shared reads the ConfigMap objects that the Hub owns. From
+	// Shared reads and writes the ConfigMap objects that the Hub owns. From
 	// `+kindred:owns:kind=ConfigMap,name=Shared,anyOwner=true` on Hub.
-	Shared kindred.Many[*corev1.ConfigMap]
+	Shared kindred.Owned[*corev1.ConfigMap]
 
 	// Members reads the Part objects that name the Hub. From
 	// `+kindred:backref:kind=Part,name=Members,path=.spec.hub` on Hub.
@@ -408,8 +408,8 @@ func declare() wiring.Controller[*relationsv1.Hub] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		Children:  wiring.ManyOf[*relationsv1.Part](run, RelationChildren, partKind),
-		Shared:    wiring.ManyOf[*corev1.ConfigMap](run, RelationShared, configMapKind),
+		Children:  wiring.OwnedOf[*relationsv1.Part](run, RelationChildren, partKind),
+		Shared:    wiring.OwnedOf[*corev1.ConfigMap](run, RelationShared, configMapKind),
 		Members:   wiring.ManyOf[*relationsv1.Part](run, RelationMembers, partKind),
 		Guests:    wiring.ManyOf[*relationsv1.Part](run, RelationGuests, partKind),
 		Servants:  wiring.ManyOf[*relationsv1.Part](run, RelationServants, partKind),

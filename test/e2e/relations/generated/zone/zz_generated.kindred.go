@@ -48,9 +48,9 @@ type Plain interface {
 type Context struct {
 	*kindred.Run
 
-	// Children reads the ConfigMap objects that the Zone owns. From
+	// Children reads and writes the ConfigMap objects that the Zone owns. From
 	// `+kindred:owns:kind=ConfigMap,name=Children` on Zone.
-	Children kindred.Many[*corev1.ConfigMap]
+	Children kindred.Owned[*corev1.ConfigMap]
 
 	// Residents reads the Part objects that name the Zone. From
 	// `+kindred:backref:kind=Part,name=Residents,path=.spec.zone` on Zone.
@@ -299,7 +299,7 @@ func declare() wiring.Controller[*relationsv1.Zone] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		Children:  wiring.ManyOf[*corev1.ConfigMap](run, RelationChildren, configMapKind),
+		Children:  wiring.OwnedOf[*corev1.ConfigMap](run, RelationChildren, configMapKind),
 		Residents: wiring.ManyOf[*relationsv1.Part](run, RelationResidents, partKind),
 		Secret:    wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
 		Config:    wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
