@@ -40,7 +40,7 @@ func TestReadyFollowsARollout(t *testing.T) {
 			must(t, admin.List(t.Context(), &list, client.InNamespace(r.Namespace)))
 			return len(list.Items) == pods
 		})
-		r.wantEnd("Deployment "+r.Namespace+"/web is not ready")
+		r.wantEnd("Deployment " + r.Namespace + "/web is not ready")
 		for _, pod := range list.Items {
 			r.PatchStatus(&pod, `{"phase":"Running","conditions":[{"type":"Ready","status":"True","lastTransitionTime":"2020-01-01T00:00:00Z"}]}`)
 		}

@@ -1,0 +1,73 @@
+package content
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func pod(containers ...corev1.Container) *corev1.Pod {
+	return &corev1.Pod{Spec: corev1.PodSpec{Containers: containers}}
+}
+
+func cpu(text string) corev1.ResourceRequirements {
+	return corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(text)}}
+}
+
+func untyped(spec map[string]any) client.Object {
+	return &unstructured.Unstructured{Object: map[string]any{"kind": "K", "status": 1, "spec": spec}}
+}
+
+// Digests of these texts are stored in clusters.
+func TestWhatIsSet(t *testing.T) {
+	for want, obj := range map[string]client.Object{
+		`{}`: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "n"}, Status: corev1.PodStatus{Phase: "p"}, Spec: corev1.PodSpec{NodeSelector: map[string]string{}}},
+		`{"spec":{"priority":0,"volumes":[{"emptyDir":{},"name":"v"}]}}`: &corev1.Pod{Spec: corev1.PodSpec{
+			Priority: new(int32), Volumes: []corev1.Volume{{Name: "v", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+		}},
+		`{"spec":{"containers":[{"args":["","\u003c\"é"],"resources":{"limits":{"cpu":"1"}}}]}}`: pod(corev1.Container{Args: []string{"", `<"é`}, Resources: cpu("1000m")}),
+		`{"spec":{"ports":[{"port":1},{"targetPort":"web"}]}}`:                                   &corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}, {TargetPort: intstr.FromString("web")}}}},
+		`{"data":{"a":"","b":"Yg=="}}`:                                                           &corev1.Secret{Data: map[string][]byte{"b": []byte("b"), "a": {}}},
+		`{"spec":{"empty":{},"half":0.5,"off":false,"zero":0}}`:                                  untyped(map[string]any{"zero": 0, "off": false, "null": nil, "half": 0.5, "empty": map[string]any{}}),
+	} {
+		if got, err := Append(nil, obj); string(got) != want || err != nil {
+			t.Errorf("got %s (%v), want %s", got, err, want)
+		}
+	}
+}
+
+func TestDepartures(t *testing.T) {
+	main, sidecar := corev1.Container{Name: "main", Image: "a"}, corev1.Container{Name: "sidecar"}
+	dns := func(protocols ...corev1.Protocol) client.Object {
+		s := &corev1.Service{}
+		for _, protocol := range protocols {
+			s.Spec.Ports = append(s.Spec.Ports, corev1.ServicePort{Port: 53, Protocol: protocol})
+		}
+		return s
+	}
+	for name, c := range map[string]struct {
+		desired, live client.Object
+		paths         string
+	}{
+		"a default":             {pod(main), pod(corev1.Container{Name: "main", Image: "a", WorkingDir: "/"}), "[]"},
+		"another's keyed item":  {pod(main), pod(sidecar, main), "[]"},
+		"an equal quantity":     {pod(corev1.Container{Resources: cpu("1000m")}), pod(corev1.Container{Resources: cpu("1")}), "[]"},
+		"items of one key":      {dns("TCP", "UDP"), dns("UDP", "TCP"), "[]"},
+		"numbers of two types":  {untyped(map[string]any{"n": 1}), untyped(map[string]any{"n": int64(1), "more": true}), "[]"},
+		"an edit":               {pod(main), pod(corev1.Container{Name: "main", Image: "b"}), "[spec.containers.image]"},
+		"a missing item":        {pod(main), pod(sidecar), "[spec.containers]"},
+		"one of two of one key": {dns("TCP", "UDP"), dns("TCP"), "[spec.ports.protocol]"},
+		"a longer plain list":   {pod(corev1.Container{Args: []string{"a"}}), pod(corev1.Container{Args: []string{"a", "b"}}), "[spec.containers.args]"},
+		"a missing field":       {untyped(map[string]any{"n": 0}), untyped(nil), "[spec.n]"},
+	} {
+		if got := Compare(c.desired, c.live); fmt.Sprint(got.Paths) != c.paths || (got.Sum == 0) != (c.paths == "[]") {
+			t.Errorf("%s: got %v, want %s", name, got, c.paths)
+		}
+	}
+}
