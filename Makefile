@@ -1,16 +1,21 @@
 # Narrow any target with, for example, MODULES=examples/shop. The modules in hack/ only pin tools.
 MODULES := $(shell find . \( -name testdata -o -name hack -o -name '.?*' \) -prune -o -name go.mod -exec dirname {} \; | sort)
 
-# The race detector compiles every dependency a second time, so it runs where goroutines meet.
-# runtime itself runs both ways, because the detector confines it to one thread (runtime/race_test.go).
-RACE := /kindred/(runtime|test/e2e)(/|$$)
-RACE_ONLY := /kindred/(runtime/|test/e2e/)
+# go.mod asks for the oldest controller-runtime that kindred supports; NEWEST builds it with that of
+# the examples. Compiling the Kubernetes client takes most of a cold run, so each version gets one
+# compile: the oldest with the race detector, for every package in RACE, and the newest without.
+NEWEST := GOWORK="$(CURDIR)/hack/newest/go.work"
+RACE := /kindred/(runtime|test|internal/controlplane|generator/internal/kinds)(/|$$)
+# Analysing dependencies costs as much again, so vet and lint see all modules at the same versions.
+newest_if_main = { [ "$$module" != . ] || export $(NEWEST); }
+# The target vet has a superset of go test's checks.
+TEST := go test -vet=off -timeout 20m
 
 # each runs a command in every module and fails at the end if it failed in any.
 each = failed=; for module in $(MODULES); do echo "$@: $$module"; (cd "$$module" && $(1)) || failed="$$failed $$module"; done; \
 	[ -z "$$failed" ] || { echo "$@ failed in:$$failed" >&2; exit 1; }
 
-.PHONY: help assets test demo generate check-generated lint vet tidy soak soak-short bench
+.PHONY: help assets test test-newest demo generate check-generated lint vet tidy soak soak-short bench
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
@@ -20,10 +25,14 @@ assets: ## Fetch the control plane and print its folder.
 
 test: assets ## Run every test in every module.
 	@$(call each,all=$$(go list ./...) && status=0 && { \
-		plain=$$(echo "$$all" | grep -Ev '$(RACE_ONLY)'); raced=$$(echo "$$all" | grep -E '$(RACE)'); \
-		[ -z "$$plain" ] || go test -timeout 20m $$plain || status=1; \
-		[ -z "$$raced" ] || go test -race -timeout 20m $$raced || status=1; \
+		plain=$$(echo "$$all" | grep -Ev '$(RACE)'); raced=$$(echo "$$all" | grep -E '$(RACE)'); \
+		[ -z "$$plain" ] || $(TEST) $$plain || status=1; \
+		[ -z "$$raced" ] || $(TEST) -race $$raced || status=1; \
 		exit $$status; })
+
+# This is also runtime's run without the race detector, which confines it to one thread.
+test-newest: assets ## Run the runtime's tests on the newest controller-runtime.
+	$(NEWEST) $(TEST) ./runtime/...
 
 demo: assets ## Run the shop operator on a local control plane and show what wakes it.
 	@$(MAKE) --no-print-directory generate MODULES=examples/shop
@@ -41,19 +50,19 @@ check-generated: ## Fail if generate would change a file.
 
 lint: ## Run golangci-lint.
 	@tool=$$(hack/tool.sh golangci-lint) || exit; \
-	$(call each,"$$tool" run --config "$(CURDIR)/.golangci.yml" ./...)
+	$(call each,$(newest_if_main) && "$$tool" run --config "$(CURDIR)/.golangci.yml" ./...)
 
 vet: ## Run go vet.
-	@$(call each,go vet ./...)
+	@$(call each,$(newest_if_main) && go vet ./...)
 
 tidy: ## Run go mod tidy.
 	@$(call each,go mod tidy)
 
 soak: assets ## Churn a real control plane under faults.
-	go run ./test/soak
+	$(NEWEST) go run ./test/soak
 
 soak-short: assets ## The one-minute soak.
-	go run ./test/soak -short
+	$(NEWEST) go run ./test/soak -short
 
 bench: assets ## Measure generated controllers beside hand-written ones.
 	cd examples/bench && go run .
