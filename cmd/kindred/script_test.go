@@ -1,16 +1,15 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -64,21 +63,28 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// writeCaseModule makes dir the module example.com/m with this repository's dependencies, which
-// the module cache therefore has. A go.mod that is already there is kept.
+// example is the module whose dependencies the cases have, so that one compile of them serves both.
+var example = filepath.Join(repositoryRoot, "examples/shop")
+
+// downloadDependencies lets the scripts run with no network.
+var downloadDependencies = sync.OnceValue(func() error {
+	if output, err := exec.Command("go", "mod", "download", "-C", example).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	return nil
+})
+
+// writeCaseModule makes dir the module example.com/m. A go.mod that is already there is kept.
 func writeCaseModule(dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 		return nil
 	}
-	ours := os.DirFS(repositoryRoot)
-	mod, modErr := fs.ReadFile(ours, "go.mod")
-	sum, sumErr := fs.ReadFile(ours, "go.sum")
-	const module = "github.com/kindred-gen/kindred"
-	mod = bytes.Replace(mod, []byte("module "+module), []byte("module example.com/m"), 1)
-	mod = fmt.Appendf(mod, "\nrequire %s v0.0.0\n\nreplace %[1]s => %q\n", module, repositoryRoot)
-	return errors.Join(modErr, sumErr,
+	mod, modErr := os.ReadFile(filepath.Join(example, "go.mod"))
+	sum, sumErr := os.ReadFile(filepath.Join(example, "go.sum"))
+	moved := strings.NewReplacer("github.com/kindred-gen/kindred/examples/shop", "example.com/m", "=> ../..", "=> "+strconv.Quote(repositoryRoot))
+	return errors.Join(modErr, sumErr, downloadDependencies(),
 		os.CopyFS(dir, os.DirFS(filepath.Join(repositoryRoot, "testdata/module"))),
-		os.WriteFile(filepath.Join(dir, "go.mod"), mod, 0o644),
+		os.WriteFile(filepath.Join(dir, "go.mod"), []byte(moved.Replace(string(mod))), 0o644),
 		os.WriteFile(filepath.Join(dir, "go.sum"), sum, 0o644))
 }
 
