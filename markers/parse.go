@@ -191,7 +191,7 @@ func (m *Marker) decode(upstream *markers.Definition, w Written) *Error {
 	case m.Offset(w.Name) != w.Offset:
 		return errorAt(w.Offset, "keep one of them", "%s= is given twice", w.Name)
 	}
-	parsed, err := upstream.Parse("+" + upstream.Name + ":" + w.String())
+	parsed, err := upstream.Parse("+" + upstream.Name + ":" + w.Name + "=" + quoteColons(w.Value))
 	field := upstream.FieldNames[w.Name]
 	value := reflect.ValueOf(parsed).FieldByName(field)
 	texts, _ := reflect.TypeAssert[[]string](value)
