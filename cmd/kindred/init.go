@@ -1,6 +1,11 @@
 package main
 
 import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kindred-gen/kindred/internal/project"
@@ -15,20 +20,32 @@ func newInitCommand() *cobra.Command {
 
   - add the tool to go.mod, a go:generate line, and a Makefile target that runs before manifests;
   - mark each resource that PROJECT lists with a controller, and generate its package;
-  - scaffold a typed reconciler and a test for each controller that has no code yet, and show
-    the Adopt line for each that has;
-  - give the manager the cache transform, unless you configure the cache yourself.
+  - scaffold a typed reconciler and a test for each controller that has no code yet, and name
+    those that kindred adopt can move over;
+  - give each manager the cache transform, unless you configure the cache yourself.
 
-It prints each change and what is left to do, and overwrites none of your code. Run it again
-after kubebuilder create api, or after adding a +kindred:controller marker.`,
+It prints each change and what is left to do, and overwrites none of your code. If it fails, or
+would break code that compiles, it changes no file. Run it again after kubebuilder create api,
+or after adding a +kindred:controller marker.`,
 		Example: "  kindred init\n  kindred init --source ../kindred",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opts.Out = cmd.OutOrStdout()
-			return project.Init(cmd.Context(), opts)
+			ctx, stop := untilInterrupted(cmd)
+			defer stop()
+			return project.Init(ctx, opts)
 		},
 	}
+	addSourceFlag(cmd, &opts)
+	return cmd
+}
+
+// untilInterrupted lets a command undo its changes after Ctrl-C.
+func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+}
+
+func addSourceFlag(cmd *cobra.Command, opts *project.Options) {
 	cmd.Flags().StringVar(&opts.Source, "source", "", "`checkout` of kindred to point go.mod at (default: what go.mod has, or else what this program was built from)")
 	cobra.CheckErr(cmd.MarkFlagDirname("source"))
-	return cmd
 }

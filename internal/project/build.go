@@ -4,53 +4,52 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/kindred-gen/kindred/generator"
+	"github.com/kindred-gen/kindred/internal/edit"
 )
 
 // command ends every go:generate line that runs kindred.
 const command = "kindred generate"
 
+var directive = regexp.MustCompile(`(?m)^//go:generate .*` + command + `.*`)
+
 // addDirective writes the one place that says how kindred is run. It has a file of its own, in a
 // folder where no package of the user's is likely to be.
 func (p *project) addDirective() error {
-	directive := regexp.MustCompile(`(?m)^//go:generate .*` + command)
-	if p.file(func(f *goFile) bool { return directive.MatchString(f.text) }) != nil {
+	if p.File(func(f *edit.GoFile) bool { return directive.MatchString(f.Text) }) != nil {
 		return nil
 	}
 	const name = "internal/generate.go"
-	f := p.file(func(f *goFile) bool { return f.name == name })
+	f := p.Named(name)
 	if f == nil {
 		header := p.header()
-		if p.file(func(f *goFile) bool { return f.dir() == "internal" }) == nil {
+		if p.File(func(f *edit.GoFile) bool { return f.Dir() == "internal" }) == nil {
 			header += "// Package internal tells go generate how to run kindred.\n"
 		}
 		var err error
-		if f, err = p.newFile(name, header, p.packageName("internal")); err != nil {
+		if f, err = p.NewFile(name, header, p.packageName("internal")); err != nil {
 			return err
 		}
 	}
-	f.insert(len(f.text), fmt.Sprintf("\n//go:generate go -C .. tool %s %s\n", command, strings.Join(p.patterns, " ")))
-	return f.save("added the go:generate line")
+	f.Insert(len(f.Text), fmt.Sprintf("\n//go:generate go -C .. tool %s %s\n", command, strings.Join(p.patterns, " ")))
+	return f.Save("added the go:generate line")
 }
 
 // addMakeTarget only appends, since make adds up the prerequisites that a target's rules give.
 func (p *project) addMakeTarget() error {
 	const target = "kindred-generate"
 	p.afterEdits = "After each change to a marker, run go generate ./... and then controller-gen, which turns the\ngenerated RBAC markers into a role."
-	makefile, err := p.readText("Makefile")
+	makefile, err := p.ReadText("Makefile")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	has := func(pattern string) bool { return regexp.MustCompile("(?m)" + pattern).MatchString(makefile.text) }
+	has := func(pattern string) bool { return regexp.MustCompile("(?m)" + pattern).MatchString(makefile.Text) }
 	defined := func(name string) bool { return has(`^([^#:=\t\n]* )?` + name + `( [^#:=\n]*)?:([^:=]|$)`) }
 	before := slices.DeleteFunc([]string{"manifests", "generate"}, func(name string) bool { return !defined(name) })
 	if defined("build") {
@@ -63,7 +62,7 @@ func (p *project) addMakeTarget() error {
 		return nil
 	}
 
-	makefile.text = strings.TrimSuffix(makefile.text, "\n") + fmt.Sprintf(`
+	makefile.Text = strings.TrimSuffix(makefile.Text, "\n") + fmt.Sprintf(`
 
 ##@ kindred
 
@@ -75,45 +74,28 @@ func (p *project) addMakeTarget() error {
 		p.leave("The Makefile has no rule for manifests: have %s run before controller-gen.", target)
 	}
 	if len(before) == 0 {
-		return p.saveText(makefile, "added "+target)
+		return p.SaveText(makefile, "added "+target)
 	}
-	makefile.text += fmt.Sprintf("\n%s: %s\n", strings.Join(before, " "), target)
-	return p.saveText(makefile, fmt.Sprintf("added %s, which runs before %s", target, strings.Join(before, " and ")))
+	makefile.Text += fmt.Sprintf("\n%s: %s\n", strings.Join(before, " "), target)
+	return p.SaveText(makefile, fmt.Sprintf("added %s, which runs before %s", target, strings.Join(before, " and ")))
 }
 
-// generate runs kindred as the project will, so with the project's own version and flags.
-func (p *project) generate() error {
-	before, err := p.readGenerated()
-	if err != nil {
-		return err
+// checkDockerfile warns of an image build that copies some folders of code, but not the generated one.
+func (p *project) checkDockerfile() {
+	dockerfile, _ := p.ReadText("Dockerfile")
+	var copied []string
+	for _, line := range regexp.MustCompile(`(?im)^COPY\s+(.*)\s\S+\s*$`).FindAllStringSubmatch(dockerfile.Text, -1) {
+		copied = append(copied, strings.Fields(line[1])...)
 	}
-	if _, err := p.goCommand("generate", "-run", command, "./..."); err != nil {
-		return err
+	copies := func(dir string) bool {
+		return slices.ContainsFunc(copied, func(source string) bool {
+			return path.Clean(source) == "." || strings.HasPrefix(dir+"/", path.Clean(source)+"/")
+		})
 	}
-	after, err := p.readGenerated()
-	p.generated = map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(after)) {
-		p.generated[path.Base(path.Dir(name))] = path.Join(p.module, path.Dir(name))
-		if after[name] != before[name] {
-			p.report(name, "generated")
+	for _, dir := range p.generatedDirs() {
+		if !copies(dir) && p.File(func(f *edit.GoFile) bool { return copies(f.Dir()) }) != nil {
+			p.leave("The Dockerfile copies only some folders. Add COPY %[1]s/ %[1]s/", path.Dir(dir))
+			return
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if after[name] == "" {
-			p.report(name, "removed, since its marker is gone")
-		}
-	}
-	return err
-}
-
-func (p *project) readGenerated() (map[string]string, error) {
-	files := map[string]string{}
-	return files, p.walk(func(name string) error {
-		if path.Base(name) != generator.OutputFile {
-			return nil
-		}
-		data, err := os.ReadFile(p.path(name))
-		files[name] = string(data)
-		return err
-	})
 }

@@ -31,13 +31,13 @@ type resource struct {
 }
 
 func (p *project) readConfig() error {
-	file, err := p.readText("PROJECT")
+	file, err := p.ReadText("PROJECT")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if err := yaml.Unmarshal([]byte(file.text), &p.config); err != nil {
+	if err := yaml.Unmarshal([]byte(file.Text), &p.config); err != nil {
 		return fmt.Errorf("PROJECT: %w", err)
 	}
 	for i, r := range p.config.Resources {

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/kindred-gen/kindred/generator"
 	"github.com/kindred-gen/kindred/generator/model"
+	"github.com/kindred-gen/kindred/internal/edit"
 	"github.com/kindred-gen/kindred/templates/scaffold"
 )
 
@@ -18,26 +18,32 @@ import (
 // run carries out a step on a module with these files, and returns their new texts and the to-do list.
 func run(t *testing.T, step func(*project) error, files map[string]string) (map[string]string, string) {
 	t.Helper()
-	p := &project{Options: Options{Out: io.Discard}, root: t.TempDir(), module: "example.com/m"}
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	for name, text := range files {
-		check(writeFile(p.path(name), []byte(text)))
-	}
-	check(p.readConfig())
-	check(p.readSources())
-	check(step(p))
+	p := newProject(t.Context(), Options{Dir: t.TempDir(), Out: io.Discard})
+	writeFiles(t, p.Dir, map[string]string{"go.mod": "module example.com/m\ngo 1.26\n"})
+	writeFiles(t, p.Dir, files)
+	check(t, p.run(p.findModule, p.readConfig, p.readSources, func() error { return step(p) }))
 	after := map[string]string{}
 	for name := range files {
-		data, err := os.ReadFile(p.path(name))
-		check(err)
+		data, err := os.ReadFile(p.Abs(name))
+		check(t, err)
 		after[name] = string(data)
 	}
 	return after, strings.Join(p.todo, "\n")
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func writeFiles(t *testing.T, dir string, files map[string]string) {
+	t.Helper()
+	for name, text := range files {
+		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+		check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+	}
 }
 
 func TestTransform(t *testing.T) {
@@ -59,6 +65,28 @@ func TestTransform(t *testing.T) {
 				t.Errorf("got:\n%s\nto do: %s", got, todo)
 			}
 		})
+	}
+}
+
+func TestEachProgramGetsTheTransform(t *testing.T) {
+	program := func(imports, body string) string {
+		return "package main\nimport ctrl \"sigs.k8s.io/controller-runtime\"\n" + imports + "\nfunc main() { " + body + " }"
+	}
+	const plain = "ctrl.NewManager(nil, ctrl.Options{})"
+	after, todo := run(t, (*project).wireTransform, map[string]string{
+		"cmd/a/main.go":    program("", "ctrl.NewManager(nil, ctrl.Options{Cache: cache.Options{DefaultTransform: kindred.TrimMetadata}})"),
+		"cmd/b/main.go":    program("", plain),
+		"cmd/c/main.go":    program(`import "example.com/m/options"`, "o := options.New(); m, err := ctrl.NewManager(nil, o)"),
+		"cmd/d/main.go":    program("", plain+"; "+plain),
+		"options/cache.go": "package options\nfunc New() (o Options) { o.Cache.DefaultTransform = mine; return o }",
+	})
+	for name, want := range map[string]int{"a": 1, "b": 1, "c": 0, "d": 2} {
+		if got := after["cmd/"+name+"/main.go"]; strings.Count(got, "TrimMetadata") != want {
+			t.Errorf("want %d transforms in:\n%s", want, got)
+		}
+	}
+	if !strings.HasPrefix(todo, "cmd/c/main.go:4 configures") || strings.Count(todo, "configures") != 1 {
+		t.Errorf("to do: %s", todo)
 	}
 }
 
@@ -105,17 +133,6 @@ func TestRenamedReconcilerIsFoundByItsBuilder(t *testing.T) {
 	}
 }
 
-func TestWriteKeepsLinksAndModes(t *testing.T) {
-	dir := t.TempDir()
-	target, link := filepath.Join(dir, "shared.mk"), filepath.Join(dir, "Makefile")
-	if err := errors.Join(os.WriteFile(target, nil, 0o600), os.Symlink(target, link), writeFile(link, []byte("new"))); err != nil {
-		t.Fatal(err)
-	}
-	if info, err := os.Lstat(target); err != nil || info.Size() != 3 || info.Mode() != 0o600 {
-		t.Errorf("got %v, %v", info, err)
-	}
-}
-
 func TestScaffoldLeavesWhatCannotCompile(t *testing.T) {
 	const generated = "internal/generated/audit"
 	for name, c := range map[string]struct{ declaration, imported, want string }{
@@ -141,13 +158,7 @@ func TestScaffoldLeavesWhatCannotCompile(t *testing.T) {
 
 func TestTidyAddsKubernetesForAMarkerAlone(t *testing.T) {
 	t.Setenv("GOPROXY", "off")
-	after, _ := run(t, func(p *project) (err error) {
-		p.ctx = t.Context()
-		if p.before, err = readGoMod(p.root); err != nil {
-			return err
-		}
-		return p.completeModule()
-	}, map[string]string{
+	after, _ := run(t, (*project).completeModule, map[string]string{
 		"go.mod":  "module example.com/m\ngo 1.26\nrequire " + kindredModule + " v0.0.0\nreplace " + kindredModule + " => ./_kindred\nreplace k8s.io/api => ./_api\n",
 		"main.go": "package main\n\n// +kindred:controller:for=Pod\ntype reconciler struct{}\n",
 
@@ -162,16 +173,16 @@ func TestTidyAddsKubernetesForAMarkerAlone(t *testing.T) {
 }
 
 func TestScaffoldForAnUnexportedReconcilerInMain(t *testing.T) {
-	var test textFile
+	var test edit.TextFile
 	_, todo := run(t, func(p *project) error {
 		err := p.scaffold(scaffold.Reconciler{Generated: "example.com/m/internal/generated/pod", Receiver: "r", Controller: &model.Controller{
 			Name: "pod", Package: "example.com/m", Marker: model.Marker{Target: "reconciler"},
 			Primary: &model.Kind{Name: "Pod", Type: &model.Type{Package: model.CoreV1, Name: "Pod"}},
 		}})
-		test, _ = p.readText("main_test.go")
+		test, _ = p.ReadText("main_test.go")
 		return err
 	}, map[string]string{"main.go": "package main\n\ntype reconciler struct{}\n"})
-	if !strings.Contains(test.text, "func TestReconciler(") || !strings.Contains(todo, "(&reconciler{}).SetupWithManager") {
-		t.Errorf("got:\n%s\nto do: %s", test.text, todo)
+	if !strings.Contains(test.Text, "func TestReconciler(") || !strings.Contains(todo, "(&reconciler{}).SetupWithManager") {
+		t.Errorf("got:\n%s\nto do: %s", test.Text, todo)
 	}
 }

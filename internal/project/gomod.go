@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
@@ -28,12 +27,15 @@ func (p *project) findModule() error {
 	if goMod == "" || goMod == os.DevNull {
 		return errors.New("this folder is in no Go module: run kubebuilder init or go mod init first")
 	}
-	p.root = filepath.Dir(goMod)
-	if p.before, err = readGoMod(p.root); err != nil {
+	p.Root = filepath.Dir(goMod)
+	if err := p.Remember("go.mod", "go.sum", "go.work.sum"); err != nil {
 		return err
 	}
-	if p.module = p.before.Module.Mod.Path; p.module == kindredModule {
-		return errors.New("this is kindred's own module: run kindred init in your operator's")
+	if p.before, err = readGoMod(p.Root); err != nil {
+		return err
+	}
+	if p.Path = p.before.Module.Mod.Path; p.Path == kindredModule {
+		return errors.New("this is kindred's own module: run the command in your operator's")
 	}
 	return nil
 }
@@ -69,33 +71,26 @@ func kindredReplace(mod *modfile.File) *modfile.Replace {
 	return nil
 }
 
-// addTool makes go tool kindred work. Where that fails, go.mod and go.sum stay as they were.
+// addTool makes go tool kindred work.
 func (p *project) addTool() error {
 	flags, changes, err := p.toolEdits()
-	if err != nil || len(flags) == 0 {
-		return err
-	}
-	original := map[string][]byte{}
-	for _, name := range []string{"go.mod", "go.sum"} {
-		original[name], _ = os.ReadFile(p.path(name))
-	}
-	if _, err = p.goCommand(append([]string{"mod", "edit"}, flags...)...); err == nil {
-		err = p.tidy()
+	if err == nil && len(flags) > 0 {
+		_, err = p.goCommand(append([]string{"mod", "edit"}, flags...)...)
 	}
 	if err != nil {
-		for name, data := range original {
-			if data != nil {
-				err = errors.Join(err, writeFile(p.path(name), data))
-			} else {
-				_ = os.Remove(p.path(name)) // it may not have been made
-			}
-		}
+		return err
+	}
+	aligned, err := p.alignKubernetes()
+	if aligned {
+		changes = append(changes, "kept the modules of Kubernetes at one minor version")
+	}
+	if err != nil || len(changes) == 0 {
 		return err
 	}
 	for _, change := range changes {
-		p.report("go.mod", "%s", change)
+		p.Report("go.mod", "%s", change)
 	}
-	return nil
+	return p.tidy()
 }
 
 // toolEdits returns the flags of go mod edit that go.mod still needs, and their descriptions.
@@ -119,7 +114,7 @@ func (p *project) toolEdits() (flags, changes []string, err error) {
 		checkout = p.checkoutPath(checkout)
 		flags = append(flags, "-replace="+kindredModule+"="+checkout)
 		changes = append(changes, "replaced kindred with the checkout at "+checkout)
-		if p.exists("Dockerfile") {
+		if p.Exists("Dockerfile") {
 			p.leave("An image build cannot see that checkout. Before one, run go mod vendor, add the line !vendor to\n.dockerignore, and remove RUN go mod download from the Dockerfile.")
 		}
 	}
@@ -154,7 +149,7 @@ func (p *project) origin() (checkout, version string) {
 // folder is in the module.
 func (p *project) checkoutPath(dir string) string {
 	absolute, _ := filepath.Abs(dir)
-	relative, err := filepath.Rel(p.root, absolute)
+	relative, err := filepath.Rel(p.Root, absolute)
 	switch {
 	case err == nil && filepath.IsLocal(relative):
 		return "./" + filepath.ToSlash(relative)
@@ -167,31 +162,23 @@ func (p *project) checkoutPath(dir string) string {
 
 // finishModule adds what the new code imports, and reports the versions that kindred raised.
 func (p *project) finishModule() error {
-	if !p.changed {
+	if len(p.Changes) == 0 {
 		return nil
 	}
 	if err := p.tidy(); err != nil {
 		return err
 	}
-	after, err := readGoMod(p.root)
+	raised, err := p.raised()
 	if err != nil {
 		return err
 	}
-	var raised []string
-	if p.before.Go != nil && p.before.Go.Version != after.Go.Version {
-		raised = append(raised, "go to "+after.Go.Version)
+	if raised != "" {
+		p.Report("go.mod", "raised %s", raised)
 	}
-	for _, r := range p.before.Require {
-		if now := required(after, r.Mod.Path); !r.Indirect && now != "" && now != r.Mod.Version {
-			raised = append(raised, r.Mod.Path+" to "+now)
-		}
+	if p.Exists("vendor/modules.txt") {
+		p.Report("vendor", "brought up to date")
 	}
-	if len(raised) > 0 {
-		p.report("go.mod", "raised %s", strings.Join(raised, ", "))
-	}
-	if p.exists("vendor/modules.txt") {
-		p.report("vendor", "brought up to date")
-	}
+	p.checkDockerfile()
 	p.leave("%s", p.afterEdits)
 	return nil
 }

@@ -2,13 +2,14 @@ package project
 
 import (
 	"cmp"
-	"go/ast"
+	"fmt"
 	"go/token"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/kindred-gen/kindred/generator/model"
+	"github.com/kindred-gen/kindred/internal/edit"
 	"github.com/kindred-gen/kindred/markers"
 	"github.com/kindred-gen/kindred/templates/scaffold"
 )
@@ -22,7 +23,7 @@ func (p *project) markControllers() error {
 			primary, own := p.findType(r.Kind, inPackage(r.Path))
 			var err error
 			switch {
-			case found && reconciler.marked():
+			case found && p.isMarked(reconciler):
 			case own && i == 0:
 				err = p.markPrimary(primary, r, controller)
 			default:
@@ -54,11 +55,10 @@ func (r resource) spelling() string {
 }
 
 func (p *project) markPrimary(primary typeRef, r resource, controller string) error {
-	if primary.marked() {
+	if p.isMarked(primary) {
 		return nil
 	}
-	node, _ := primary.declaration()
-	if strings.Contains(primary.source(node), `json:"status`) && primary.tag("+kubebuilder:subresource:status") == nil {
+	if primary.hasStatusWithoutSubresource() {
 		return p.mark(primary, r, controller, "status=manual")
 	}
 	return p.mark(primary, r, controller)
@@ -73,34 +73,29 @@ func (p *project) mark(t typeRef, r resource, controller string, args ...string)
 	}
 	marker := strings.TrimSuffix(markers.Prefix+markers.Controller+":"+strings.Join(args, ","), ":")
 
-	node, comments := t.declaration()
-	at := t.lineStart(node.Pos())
+	parsed, err := markers.Parse(marker)
+	if err != nil {
+		return fmt.Errorf("PROJECT: cannot mark %s with %s: %w", t.typeName, marker, err)
+	}
+	p.marks[markedType{t.Package, t.typeName}] = parsed
+
+	node, comments := t.TypeDeclaration(t.typeName)
+	at := t.LineStart(node.Pos())
 	for _, comment := range comments {
-		if strings.HasPrefix(comment.Text, "//") && strings.HasPrefix(commentText(comment), "+") {
-			at = t.lineEnd(comment.End())
+		if strings.HasPrefix(comment.Text, "//") && strings.HasPrefix(edit.CommentText(comment), "+") {
+			at = t.LineEnd(comment.End())
 		}
 	}
-	t.insert(at, "// "+marker+"\n")
-	return t.save("marked " + t.typeName + " with " + marker)
+	t.Insert(at, "// "+marker+"\n")
+	return t.Save("marked " + t.typeName + " with " + marker)
 }
 
 // freeName returns a name for a controller's package that Go allows and no other controller has.
 func (p *project) freeName(r resource, controller string) string {
 	taken := []string{"main", "init", "internal", "vendor", "testdata"}
-	for _, f := range p.files {
-		if !strings.Contains(f.text, markers.Prefix) {
-			continue
-		}
-		for _, spec := range nodes[*ast.TypeSpec](f.syntax) {
-			comment := typeRef{f, spec.Name.Name}.tag(markers.Prefix + markers.Controller)
-			if comment == nil {
-				continue
-			}
-			if m, err := markers.Parse(commentText(comment)); err == nil {
-				kind := cmp.Or(m.For[strings.LastIndexAny(m.For, "./")+1:], spec.Name.Name)
-				taken = append(taken, cmp.Or(m.Name, strings.ToLower(kind)))
-			}
-		}
+	for on, m := range p.marks {
+		kind := cmp.Or(m.For[strings.LastIndexAny(m.For, "./")+1:], on.name)
+		taken = append(taken, cmp.Or(m.Name, strings.ToLower(kind)))
 	}
 	name := scaffold.Identifier(controller)
 	if p.config.MultiGroup && slices.Contains(taken, name) {
@@ -116,69 +111,53 @@ func (p *project) freeName(r resource, controller string) string {
 // place and then beside any import of the resource. A renamed one is found by its builder.
 func (p *project) findReconciler(r resource, controller string) (typeRef, bool) {
 	name := r.reconcilerName(controller)
-	if t, ok := p.findType(name, func(f *goFile) bool { return f.dir() == p.config.controllerDir(r.Group) }); ok {
+	if t, ok := p.findType(name, func(f *edit.GoFile) bool { return f.Dir() == p.config.controllerDir(r.Group) }); ok {
 		return t, true
 	}
-	if t, ok := p.findType(name, func(f *goFile) bool {
-		return r.Path == "" || f.importPath() == r.Path ||
-			slices.ContainsFunc(f.siblings(), func(f *goFile) bool { return f.imported(r.Path) != "" })
+	if t, ok := p.findType(name, func(f *edit.GoFile) bool {
+		return r.Path == "" || f.Package == r.Path ||
+			slices.ContainsFunc(f.Siblings(), func(f *edit.GoFile) bool { return f.Imported(r.Path) != "" })
 	}); ok || len(r.controllers()) > 1 {
 		return t, ok
 	}
-	for _, f := range p.files {
-		for _, function := range nodes[*ast.FuncDecl](f.syntax) {
-			if f.builds(function, r.Path, r.Kind) {
-				if t, ok := p.findType(f.receiverType(function), inPackage(f.importPath())); ok {
-					return t, true
-				}
-			}
-		}
-	}
-	return typeRef{}, false
-}
-
-// builds reports whether node holds a controller-runtime builder for a kind.
-func (f *goFile) builds(node ast.Node, importPath, kind string) bool {
-	if f.importPath() != importPath {
-		kind = f.imported(importPath) + "." + kind
-	}
-	return !f.isTest() && slices.ContainsFunc(nodes[*ast.CallExpr](node), func(call *ast.CallExpr) bool {
-		function, ok := call.Fun.(*ast.SelectorExpr)
-		return ok && function.Sel.Name == "For" && len(call.Args) > 0 &&
-			slices.Contains([]string{"&" + kind + "{}", "new(" + kind + ")"}, squeeze(f.source(call.Args[0])))
+	var t typeRef
+	_, found := p.builderFor(r, func(m method) (ok bool) {
+		t, ok = p.findType(receiverType(m.file, m.FuncDecl), inPackage(m.file.Package))
+		return ok
 	})
+	return t, found
 }
 
 // newReconciler declares a controller's type, in a new file where it can.
 func (p *project) newReconciler(r resource, controller string) (t typeRef, err error) {
 	dir := p.config.controllerDir(r.Group)
 	name := dir + "/" + strings.ReplaceAll(controller, "-", "_") + "_controller.go"
-	t = typeRef{p.file(func(f *goFile) bool { return f.name == name }), r.reconcilerName(controller)}
-	if t.goFile == nil {
-		if t.goFile, err = p.newFile(name, p.header(), p.packageName(dir)); err != nil {
+	t = typeRef{p.Named(name), r.reconcilerName(controller)}
+	if t.GoFile == nil {
+		if t.GoFile, err = p.NewFile(name, p.header(), p.packageName(dir)); err != nil {
 			return t, err
 		}
 	}
-	text, err := scaffold.Reconciler{Type: t.typeName, Controller: &model.Controller{Primary: &model.Kind{Name: r.Kind}}}.Print(scaffold.Struct, t)
+	text, err := scaffold.Reconciler{Type: t.typeName, Controller: &model.Controller{Primary: &model.Kind{Name: r.Kind}}}.Print(scaffold.Struct, t.GoFile)
 	if err != nil {
 		return t, err
 	}
-	t.insert(len(t.text), text)
-	return t, t.save("added " + t.typeName)
+	t.Insert(len(t.Text), text)
+	return t, t.Save("added " + t.typeName)
 }
 
 // packageName returns the name of the package in a folder, or the one that a new package gets.
 func (p *project) packageName(dir string) string {
-	if f := p.file(func(f *goFile) bool { return f.dir() == dir }); f != nil {
-		return strings.TrimSuffix(f.syntax.Name.Name, "_test")
+	if f := p.File(func(f *edit.GoFile) bool { return f.Dir() == dir }); f != nil {
+		return strings.TrimSuffix(f.Syntax.Name.Name, "_test")
 	}
 	return scaffold.Identifier(path.Base(dir))
 }
 
 // header returns the licence comment for new files, which is that of kubebuilder's main.go.
 func (p *project) header() string {
-	if f := p.file(func(f *goFile) bool { return f.name == "cmd/main.go" }); f != nil {
-		return f.header()
+	if f := p.Named("cmd/main.go"); f != nil {
+		return f.Header()
 	}
 	return ""
 }

@@ -9,32 +9,33 @@ import (
 
 	"github.com/kindred-gen/kindred/generator"
 	"github.com/kindred-gen/kindred/generator/model"
+	"github.com/kindred-gen/kindred/internal/edit"
 	"github.com/kindred-gen/kindred/markers"
 	"github.com/kindred-gen/kindred/templates/scaffold"
 )
 
 // scaffoldReconcilers sees to each controller whose generated package nothing uses yet.
 func (p *project) scaffoldReconcilers() error {
-	found, err := generator.Load(generator.Options{Dir: p.root, Patterns: p.patterns})
+	found, err := generator.Load(generator.Options{Dir: p.Root, Patterns: p.patterns})
 	if err != nil {
 		return err
-	}
-	if len(found.Controllers) == 0 {
-		how := "Put // " + markers.Prefix + markers.Controller + " above an API type"
-		if p.exists("PROJECT") {
-			how = "Run kubebuilder create api"
-		}
-		p.leave("There is no controller yet. %s, then run kindred init again.", how)
 	}
 	for _, c := range found.Controllers {
 		generated := p.generated[c.Name]
 		if generated == "" {
 			p.leave("No go:generate line runs kindred on %s. Add that package to one, then run kindred init again.", c.Package)
-		} else if p.file(func(f *goFile) bool { return !f.isTest() && f.imported(generated) != "" }) == nil {
+		} else if p.File(func(f *edit.GoFile) bool { return !f.IsTest() && f.Imported(generated) != "" }) == nil {
 			if err := p.scaffold(scaffold.Reconciler{Controller: c, Generated: generated, Receiver: "r"}); err != nil {
 				return err
 			}
 		}
+	}
+	if !p.leaveBuilders() && len(found.Controllers) == 0 {
+		how := "Put // " + markers.Prefix + markers.Controller + " above an API type"
+		if p.Exists("PROJECT") {
+			how = "Run kubebuilder create api"
+		}
+		p.leave("There is no controller yet. %s, then run kindred init again.", how)
 	}
 	return nil
 }
@@ -56,13 +57,13 @@ func (p *project) scaffold(r scaffold.Reconciler) (err error) {
 	onPrimary := r.Package == entry.Path && r.Marker.Target == entry.Kind
 	if !onPrimary {
 		t, found = p.findType(r.Marker.Target, inPackage(r.Package))
-	} else if found && t.marked() {
+	} else if found && p.isMarked(t) {
 		found = false // it belongs to another controller of the same kind
 	}
 	if !found {
-		if f := p.file(func(f *goFile) bool { return f.builds(f.syntax, entry.Path, entry.Kind) }); f != nil {
-			if !p.wouldCycle(f, r) {
-				p.leaveAdoption(f.name, "A controller for "+entry.Kind, r)
+		if setup, ok := p.builderFor(entry, func(method) bool { return true }); ok {
+			if !p.wouldCycle(setup.file, r) {
+				p.leaveAdoption(setup, "A controller for "+entry.Kind, r)
 			}
 			return nil
 		}
@@ -71,7 +72,7 @@ func (p *project) scaffold(r scaffold.Reconciler) (err error) {
 		}
 	}
 
-	if p.wouldCycle(t.goFile, r) {
+	if p.wouldCycle(t.GoFile, r) {
 		return nil
 	}
 	methods := t.methods()
@@ -82,93 +83,89 @@ func (p *project) scaffold(r scaffold.Reconciler) (err error) {
 			r.Receiver = names[0].Name
 		}
 	}
-	testName := strings.TrimSuffix(t.name, ".go") + "_test.go"
-	stubTest := p.file(func(f *goFile) bool {
+	testName := strings.TrimSuffix(t.Name, ".go") + "_test.go"
+	stubTest := p.File(func(f *edit.GoFile) bool {
 		// kubebuilder names the test after the kind, whatever the controller is called.
-		return (f.name == testName || onPrimary && f.dir() == t.dir()) && f.isStubTest(entry.Path, entry.Kind)
+		return (f.Name == testName || onPrimary && f.Dir() == t.Dir()) && isStubTest(f, entry.Path, entry.Kind)
 	})
 	s, isStub := t.asStub(stubTest)
 	if !isStub && (r.Has["Reconcile"] || r.Has["SetupWithManager"]) {
-		m := cmp.Or(methods["SetupWithManager"], methods["Reconcile"])
-		p.leaveAdoption(m.file.place(m), t.typeName, r)
+		setup, _ := p.builderFor(entry, func(m method) bool {
+			return m.file.Package == t.Package && receiverType(m.file, m.FuncDecl) == t.typeName
+		})
+		p.leaveAdoption(cmp.Or(setup, methods["SetupWithManager"], methods["Reconcile"]), t.typeName, r)
 		return nil
 	}
 
 	if !t.isPlainStruct() {
-		p.leave("%s: %s is not a plain struct, so it got no methods. Give a type the methods of\n%s.Reconciler, and pass it to Setup.", t.name, t.typeName, r.Generated)
+		p.leave("%s: %s is not a plain struct, so it got no methods. Give a type the methods of\n%s.Reconciler, and pass it to Setup.", t.Name, t.typeName, r.Generated)
 		return nil
 	}
 	if err := t.addMethods(r, s, isStub); err != nil {
 		return err
 	}
-	if p.file(func(f *goFile) bool {
-		return f.dir() != t.dir() && f.imported(t.importPath()) != "" && f.mentions(t.typeName)
+	if p.File(func(f *edit.GoFile) bool {
+		return f.Dir() != t.Dir() && f.Imported(t.Package) != "" && edit.Mentions(f.Syntax, t.typeName)
 	}) == nil {
-		p.leave("Start the controller from main: (&%s{}).SetupWithManager(mgr)", strings.TrimPrefix(t.syntax.Name.Name+"."+t.typeName, "main."))
+		p.leave("Start the controller from main: (&%s{}).SetupWithManager(mgr)", strings.TrimPrefix(t.Syntax.Name.Name+"."+t.typeName, "main."))
 	}
-	if stubTest == nil && p.exists(testName) {
+	if stubTest == nil && p.Exists(testName) {
 		return nil
 	}
 	return t.addTest(r, testName, stubTest, onPrimary)
 }
 
 // wouldCycle reports, also to the user, that f is in a package which the generated one imports.
-func (p *project) wouldCycle(f *goFile, r scaffold.Reconciler) bool {
-	generated, _ := p.readText(path.Join(strings.TrimPrefix(r.Generated, p.module+"/"), generator.OutputFile))
-	cycles := strings.Contains(generated.text, " "+strconv.Quote(f.importPath())+"\n")
+func (p *project) wouldCycle(f *edit.GoFile, r scaffold.Reconciler) bool {
+	generated, _ := p.ReadText(path.Join(strings.TrimPrefix(r.Generated, p.Path+"/"), generator.OutputFile))
+	cycles := strings.Contains(generated.Text, " "+strconv.Quote(f.Package)+"\n")
 	if cycles {
-		p.leave("%s: the controller %s needs a reconciler outside this package, whose types its generated code\nimports. Move the reconciler, with any marker on it, and run kindred init again.", f.name, r.Name)
+		p.leave("%s: the controller %s needs a reconciler outside this package, whose types its generated code\nimports. Move the reconciler, with any marker on it, and run kindred init again.", f.Name, r.Name)
 	}
 	return cycles
 }
 
-func (p *project) leaveAdoption(place, what string, r scaffold.Reconciler) {
-	p.leave(`%s: %s has code or tests of its own. Declare each of its watches
-with a marker, import %q, and replace its builder with
-    return %s.Adopt(mgr, %s)`, place, what, r.Generated, r.Name, r.Receiver)
-}
-
 func (t typeRef) addMethods(r scaffold.Reconciler, s stub, isStub bool) error {
-	methods, err := r.Print(scaffold.Methods, t)
+	methods, err := r.Print(scaffold.Methods, t.GoFile)
 	if err != nil {
 		return err
 	}
-	t.insert(len(t.text), methods)
+	t.Insert(len(t.Text), methods)
 	if !isStub {
-		return t.save("scaffolded the methods of " + t.typeName)
+		return t.Save("scaffolded the methods of " + t.typeName)
 	}
 	if err := s.convert(r); err != nil {
 		return err
 	}
 	s.dropUnusedContext(methods)
-	return t.save("made the empty " + t.typeName + " a typed reconciler, with generated RBAC")
+	return t.Save("made the empty " + t.typeName + " a typed reconciler, with generated RBAC")
 }
 
 // addTest writes the reconciler's test. It joins kubebuilder's envtest suite where that has the CRD.
-func (t typeRef) addTest(r scaffold.Reconciler, name string, f *goFile, ownCRD bool) (err error) {
+func (t typeRef) addTest(r scaffold.Reconciler, name string, f *edit.GoFile, ownCRD bool) (err error) {
 	change := "replaced kubebuilder's placeholder with a test of " + t.typeName
 	if f != nil {
-		err = f.setText(f.header() + "package " + t.syntax.Name.Name + "\n")
+		err = f.SetText(f.Header() + "package " + t.Syntax.Name.Name + "\n")
 	} else {
 		change = "added a test of " + t.typeName
-		f, err = t.project.newFile(name, t.header(), t.syntax.Name.Name)
+		f, err = t.Module.NewFile(name, t.Header(), t.Syntax.Name.Name)
 	}
 	if err != nil {
 		return err
 	}
 	part := scaffold.UnitTest
-	if ownCRD && slices.ContainsFunc(t.siblings(), func(suite *goFile) bool {
-		return suite.declares("cfg") && suite.declares("ctx") && suite.declares("k8sClient") &&
-			suite.mentions("RunSpecs") && suite.imported(r.Primary.Type.Package) != ""
+	if ownCRD && slices.ContainsFunc(t.Siblings(), func(suite *edit.GoFile) bool {
+		return suite.Declares("cfg") && suite.Declares("ctx") && suite.Declares("k8sClient") &&
+			edit.Mentions(suite.Syntax, "RunSpecs") && suite.Imported(r.Primary.Type.Package) != ""
 	}) {
 		part = scaffold.SuiteTest
-	} else if slices.ContainsFunc(t.siblings(), func(other *goFile) bool { return other.declares(r.TestName()) }) {
+	} else if slices.ContainsFunc(t.Siblings(), func(other *edit.GoFile) bool { return other.Declares(r.TestName()) }) {
 		return nil
 	}
 	test, err := r.Print(part, f)
 	if err != nil {
 		return err
 	}
-	f.insert(len(f.text), test)
-	return f.save(change)
+	f.Insert(len(f.Text), test)
+	return f.Save(change)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kindred-gen/kindred/internal/edit"
 	"github.com/kindred-gen/kindred/templates/scaffold"
 )
 
@@ -22,58 +23,58 @@ type stub struct {
 
 // asStub reports whether the reconciler can become a typed one with no code lost or broken.
 // Comments, fields and further methods do not matter, since they all stay.
-func (t typeRef) asStub(test *goFile) (stub, bool) {
+func (t typeRef) asStub(test *edit.GoFile) (stub, bool) {
 	methods := t.methods()
 	s := stub{typeRef: t, reconcile: methods["Reconcile"], setup: methods["SetupWithManager"]}
-	if s.reconcile.file != t.goFile || s.setup.file != t.goFile || s.reconcile.Body == nil || s.setup.Body == nil {
+	if s.reconcile.file != t.GoFile || s.setup.file != t.GoFile || s.reconcile.Body == nil || s.setup.Body == nil {
 		return s, false
 	}
 	var body strings.Builder
 	for _, statement := range s.reconcile.Body.List {
-		body.WriteString(squeeze(t.source(statement)) + ";")
+		body.WriteString(squeeze(t.Source(statement)) + ";")
 	}
 	matches := func(pattern, code string) bool { return regexp.MustCompile("^" + pattern + "$").MatchString(code) }
 	if !matches(`(_=\w+\.FromContext\(ctx\);)?return\w+\.Result\{\},nil;`, body.String()) || len(s.setup.Body.List) != 1 {
 		return s, false
 	}
 	// Without a Go type, kubebuilder leaves two comment lines in place of For.
-	if !matches(`return\w+\.NewControllerManagedBy\(mgr\)\.(For\(&\w+\.\w+\{\}\)|//Uncomment[a-z]+//For\(\))\.(Named\("[\w.-]+"\)\.)?Complete\(r\)`, squeeze(t.source(s.setup.Body.List[0]))) {
+	if !matches(`return\w+\.NewControllerManagedBy\(mgr\)\.(For\(&\w+\.\w+\{\}\)|//Uncomment[a-z]+//For\(\))\.(Named\("[\w.-]+"\)\.)?Complete\(r\)`, squeeze(t.Source(s.setup.Body.List[0]))) {
 		return s, false
 	}
 	s.builder = s.setup.Body.List[0].(*ast.ReturnStmt).Results[0]
-	return s, t.project.file(func(f *goFile) bool { return f != test && t.usedAsPlain(f) }) == nil
+	return s, t.Module.File(func(f *edit.GoFile) bool { return f != test && t.usedAsPlain(f) }) == nil
 }
 
 // usedAsPlain reports whether f may rely on the old signature of Reconcile.
-func (t typeRef) usedAsPlain(f *goFile) bool {
-	if f.dir() != t.dir() && f.imported(t.importPath()) == "" || !f.mentions(t.typeName) {
+func (t typeRef) usedAsPlain(f *edit.GoFile) bool {
+	if f.Dir() != t.Dir() && f.Imported(t.Package) == "" || !edit.Mentions(f.Syntax, t.typeName) {
 		return false
 	}
-	return slices.ContainsFunc(nodes[*ast.SelectorExpr](f.syntax), func(selector *ast.SelectorExpr) bool {
+	return slices.ContainsFunc(edit.Nodes[*ast.SelectorExpr](f.Syntax), func(selector *ast.SelectorExpr) bool {
 		return selector.Sel.Name == "Reconcile" || selector.Sel.Name == "Reconciler"
 	})
 }
 
 // convert makes the stub's methods typed, and removes the RBAC markers that generated ones replace.
 func (s stub) convert(r scaffold.Reconciler) error {
-	parameters, err := r.Print(scaffold.Parameters, s)
+	parameters, err := r.Print(scaffold.Parameters, s.GoFile)
 	if err != nil {
 		return err
 	}
-	advice, err := r.Print(scaffold.Advice, s)
+	advice, err := r.Print(scaffold.Advice, s.GoFile)
 	if err != nil {
 		return err
 	}
-	s.replace(s.reconcile.Type.Params, parameters)
-	s.insert(s.offset(s.reconcile.Body.Lbrace)+1, advice+"\n")
-	s.replace(s.builder, s.Use(r.Name, r.Generated)+".Setup(mgr, r)")
+	s.Replace(s.reconcile.Type.Params, parameters)
+	s.Insert(s.Offset(s.reconcile.Body.Lbrace)+1, advice+"\n")
+	s.Replace(s.builder, r.Import(s.GoFile)+".Setup(mgr, r)")
 
 	scaffolded := regexp.MustCompile(`^\+kubebuilder:rbac:groups=[\w.-]*,(namespace=[\w-]+,)?resources=` + r.Primary.Resource +
 		`(,verbs=get;list;watch;create;update;patch;delete|/status,verbs=get;update;patch|/finalizers,verbs=update)$`)
-	for _, group := range s.syntax.Comments {
+	for _, group := range s.Syntax.Comments {
 		for _, comment := range group.List {
-			if scaffolded.MatchString(commentText(comment)) {
-				s.removeLines(comment)
+			if scaffolded.MatchString(edit.CommentText(comment)) {
+				s.Remove(comment)
 			}
 		}
 	}
@@ -83,14 +84,14 @@ func (s stub) convert(r scaffold.Reconciler) error {
 // dropUnusedContext removes the import that only the old signature needed. added is the new code.
 func (s stub) dropUnusedContext(added string) {
 	uses := strings.Count(added, "context.")
-	for _, selector := range nodes[*ast.SelectorExpr](s.syntax) {
-		if params := s.reconcile.Type.Params; s.source(selector.X) == "context" && (selector.Pos() < params.Pos() || selector.Pos() > params.End()) {
+	for _, selector := range edit.Nodes[*ast.SelectorExpr](s.Syntax) {
+		if params := s.reconcile.Type.Params; s.Source(selector.X) == "context" && (selector.Pos() < params.Pos() || selector.Pos() > params.End()) {
 			uses++
 		}
 	}
-	for _, spec := range s.syntax.Imports {
-		if uses == 0 && importName(spec) == "context" {
-			s.removeLines(spec)
+	for _, spec := range s.Syntax.Imports {
+		if uses == 0 && edit.ImportPath(spec) == "context" && spec.Name == nil {
+			s.RemoveImport(spec)
 		}
 	}
 }
@@ -103,20 +104,20 @@ var stubTests = []string{
 }
 
 // isStubTest reports whether f is kubebuilder's test for a kind, unchanged down to its comments.
-func (f *goFile) isStubTest(importPath, kind string) bool {
-	return slices.Contains(stubTests, f.fingerprint(importPath, kind))
+func isStubTest(f *edit.GoFile, importPath, kind string) bool {
+	return slices.Contains(stubTests, fingerprint(f, importPath, kind))
 }
 
 // fingerprint sums up what follows the imports, less spacing and the names that depend on the kind.
-func (f *goFile) fingerprint(importPath, kind string) string {
-	start := f.syntax.Name.End()
-	for _, decl := range f.syntax.Decls {
+func fingerprint(f *edit.GoFile, importPath, kind string) string {
+	start := f.Syntax.Name.End()
+	for _, decl := range f.Syntax.Decls {
 		if imports, ok := decl.(*ast.GenDecl); ok && imports.Tok == token.IMPORT {
 			start = decl.End()
 		}
 	}
-	variable, goType := strings.ToLower(kind), f.imported(importPath)+"."+kind
-	code := squeeze(f.text[f.offset(start):])
+	variable, goType := strings.ToLower(kind), f.Imported(importPath)+"."+kind
+	code := squeeze(f.Text[f.Offset(start):])
 	for _, name := range []string{variable + ":=&" + goType + "{}", variable + ")if"} {
 		code = strings.Replace(code, name, "?", 1)
 	}

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,10 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-
 	"github.com/kindred-gen/kindred/generator"
 	"github.com/kindred-gen/kindred/generator/model"
+	"github.com/kindred-gen/kindred/internal/edit"
 	"github.com/kindred-gen/kindred/markers"
 )
 
@@ -28,12 +28,12 @@ func (p *project) completeModule() error {
 	if err := p.tidy(); err != nil {
 		return err
 	}
-	p.report("go.mod", "added what the code imports")
+	p.Report("go.mod", "added what the code imports")
 	return nil
 }
 
 func (p *project) hasController() bool {
-	return p.file(func(f *goFile) bool { return strings.Contains(f.text, markers.Prefix+markers.Controller) }) != nil
+	return p.File(func(f *edit.GoFile) bool { return strings.Contains(f.Text, markers.Prefix+markers.Controller) }) != nil
 }
 
 // tidy brings go.mod, go.sum and any vendor folder up to date. The project may import packages
@@ -52,30 +52,28 @@ func (p *project) tidy() error {
 		source += fmt.Sprintf("import _ %q\n", kindredModule+"/runtime")
 	}
 	for _, missing := range append(p.missingPackages(), generator.DefaultOutput) {
-		if !p.exists(missing + "/" + generator.OutputFile) {
-			replace[p.path(missing+"/"+generator.OutputFile)] = placeholder
+		if !p.Exists(missing + "/" + generator.OutputFile) {
+			replace[p.Abs(missing+"/"+generator.OutputFile)] = placeholder
 		}
 	}
 	text, err := json.Marshal(struct{ Replace map[string]string }{replace})
 	if err := errors.Join(err, os.WriteFile(placeholder, []byte(source), 0o600), os.WriteFile(overlay, text, 0o600)); err != nil {
 		return err
 	}
-	if _, err = p.goCommand("mod", "tidy", "-overlay="+overlay); err == nil && p.exists("vendor/modules.txt") {
-		_, err = p.goCommand("mod", "vendor", "-overlay="+overlay)
+	if _, err := p.goCommand("mod", "tidy", "-overlay="+overlay); err != nil {
+		return cmp.Or(p.droppedImports(), err)
 	}
-	return err
+	return p.vendor(overlay)
 }
 
 // missingPackages lists the imported folders of the module that hold no hand-written code.
 func (p *project) missingPackages() []string {
 	var missing []string
-	for _, f := range p.files {
-		for _, spec := range f.syntax.Imports {
-			importPath := importPathOf(spec)
-			dir, own := strings.CutPrefix(importPath, p.module+"/")
-			if own && !slices.ContainsFunc(p.files, inPackage(importPath)) && !slices.ContainsFunc(p.before.Require, func(r *modfile.Require) bool {
-				return len(r.Mod.Path) > len(p.module) && strings.HasPrefix(importPath+"/", r.Mod.Path+"/")
-			}) {
+	for _, f := range p.Files {
+		for _, spec := range f.Syntax.Imports {
+			importPath := edit.ImportPath(spec)
+			dir, own := strings.CutPrefix(importPath, p.Path+"/")
+			if own && !slices.ContainsFunc(p.Files, inPackage(importPath)) && len(moduleOf(p.before, importPath)) <= len(p.Path) {
 				missing = append(missing, dir)
 			}
 		}

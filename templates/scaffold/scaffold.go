@@ -34,8 +34,20 @@ const (
 
 // Imports is the file that a part goes in.
 type Imports interface {
-	// Use returns the file's name for a package, and imports it as name if it has none yet.
-	Use(name, path string) string
+	// Imported returns the file's name for a package, or "" where it has none.
+	Imported(path string) string
+	// Import adds an import under name or, where that is taken or reserved, one like it.
+	Import(name, path string, reserved ...string) string
+}
+
+// variables would hide a package from the scaffolded code.
+var variables = []string{"c", "change", "ctx", "err", "gvk", "mgr", "obj", "r", "runs", "t", "types", "wake"}
+
+func use(file Imports, name, path string) string {
+	if known := file.Imported(path); known != "" {
+		return known
+	}
+	return file.Import(name, path, variables...)
 }
 
 // Reconciler describes the user's side of a controller.
@@ -68,18 +80,23 @@ func (r Reconciler) TestName() string {
 // Typed reports whether the primary has a Go type.
 func (r Reconciler) Typed() bool { return r.Primary.Type != model.Unstructured }
 
+// Import returns the file's name for the generated package.
+func (r Reconciler) Import(file Imports) string {
+	return use(file, path.Base(r.Generated), r.Generated)
+}
+
 // Print returns a part, and adds the imports that it needs to file.
 func (r Reconciler) Print(part Part, file Imports) (string, error) {
-	from := func(name, path string) func() string { return func() string { return file.Use(name, path) } }
+	from := func(name, path string) func() string { return func() string { return use(file, name, path) } }
 	t, err := template.New("").Funcs(template.FuncMap{
-		"use":       file.Use,
-		"generated": func() string { return file.Use(r.Name, r.Generated) },
+		"use":       func(name, path string) string { return use(file, name, path) },
+		"generated": func() string { return r.Import(file) },
 		"ctrl":      from("ctrl", "sigs.k8s.io/controller-runtime"),
 		"client":    from("client", "sigs.k8s.io/controller-runtime/pkg/client"),
 		"context":   from("context", "context"),
 		"metav1":    from("metav1", model.MetaV1),
 		"type": func(t *model.Type) string {
-			return file.Use(packageName(t.Package, r.Primary), t.Package) + "." + t.Name
+			return use(file, packageName(t.Package, r.Primary), t.Package) + "." + t.Name
 		},
 	}).ParseFS(files, "*.tmpl")
 	if err != nil {

@@ -163,7 +163,7 @@ func TestInitKeepsWhatTheUserWrote(t *testing.T) {
 }
 
 func TestInitScaffoldsEveryHookInAPlainModule(t *testing.T) {
-	shop := newShop(t)
+	shop := newPlainShop(t)
 	shop.Run("go mod init example.com/echo")
 	shop.Write("Makefile", "build:\n\tgo build ./...")
 	shop.Run("kindred init && make", "Put // +kindred:controller above an API type", "kindred-generate, which runs before build")
@@ -179,10 +179,12 @@ func TestInitScaffoldsEveryHookInAPlainModule(t *testing.T) {
 // +kindred:external:name=Feed
 `)
 	shop.Write("ingress/ingress.go", "package ingress\n\n// +kindred:controller:for=Ingress\ntype Router struct{}\n")
-	shop.Run("kindred init", "internal/controller/echo_controller.go: scaffolded", "ingress/ingress_test.go: added a test",
+	output, _ := unchangedBy(t, shop, "kindred init")
+	workshop.Contains(t, output, "would no longer compile", "controller-gen object writes that method")
+	shop.Run("controller-gen object paths=./api/... && kindred init", "internal/controller/echo_controller.go: scaffolded", "ingress/ingress_test.go: added a test",
 		"Start the controller from main: (&controller.EchoReconciler{}).SetupWithManager(mgr)")
 	checkIdempotent(t, shop)
-	shop.Run("controller-gen object paths=./api/... && make && go test -v ./...", "--- PASS: TestEchoReconciler", "--- PASS: TestRouter")
+	shop.Run("make && go test -v ./...", "--- PASS: TestEchoReconciler", "--- PASS: TestRouter")
 }
 
 func TestInitWithTypesInAModuleOfTheirOwn(t *testing.T) {
@@ -223,15 +225,12 @@ func TestInitRefusals(t *testing.T) {
 	refused("kindred init", "../gone")
 }
 
-func TestInitGoesOnAfterAMarkerIsCorrected(t *testing.T) {
+func TestInitUndoesItsChangesForAFaultyMarker(t *testing.T) {
 	shop := newShop(t)
 	shop.Run(kubebuilderInit + "\n" + createAPI + "--group shop --kind Store --resource")
 	shop.Replace("api/v1/store_types.go", "\tFoo *string", "\t// +kindred:ref:kind=Secrte\n\tFoo *string")
-	stub := shop.Read("internal/controller/store_controller.go")
-	shop.Run("! kindred init", "\napi/v1/store_types.go:", "did you mean Secret?", "run kindred init again")
-	if shop.Read("internal/controller/store_controller.go") != stub {
-		t.Error("the reconciler was changed, although its package was not generated")
-	}
+	output, _ := unchangedBy(t, shop, "kindred init")
+	workshop.Contains(t, output, "\napi/v1/store_types.go:", "did you mean Secret?", "no file was changed")
 	shop.Replace("api/v1/store_types.go", "Secrte", "Secret")
 	shop.Run("kindred init", "made the empty StoreReconciler")
 }

@@ -41,6 +41,14 @@ func newShop(t *testing.T) *workshop.Shop {
 	return shop
 }
 
+// newPlainShop is for a module that has no controller-runtime, and so gets the oldest that kindred
+// supports. With the race detector it shares the compile of kindred's own tests.
+func newPlainShop(t *testing.T) *workshop.Shop {
+	shop := newShop(t)
+	shop.Env = append(shop.Env, "GOFLAGS=-race "+shop.Run("go env GOFLAGS"))
+	return shop
+}
+
 func unpack(t *testing.T, shop *workshop.Shop, name string) {
 	archive, err := txtar.ParseFile(filepath.Join("testdata", name))
 	workshop.Must(t, err)
@@ -50,14 +58,15 @@ func unpack(t *testing.T, shop *workshop.Shop, name string) {
 }
 
 func TestFromCheckout(t *testing.T) {
-	shop := newShop(t)
+	shop := newPlainShop(t)
 	unpack(t, shop, "operator.txtar")
 	shop.Run("kindred init", "go.mod: replaced kindred with the checkout at "+workshop.Checkout())
+	workshop.Contains(t, shop.Read("go.mod"), "sigs.k8s.io/controller-runtime v0.24.", "k8s.io/client-go v0.36.")
 	checkOperator(t, shop)
 }
 
 func TestFromGitURL(t *testing.T) {
-	shop := newShop(t)
+	shop := newPlainShop(t)
 	workshop.Must(t, os.Remove(filepath.Join(shop.Bin, "kindred")))
 	for name, text := range workshop.Sources(t) {
 		shop.Write("../kindred/"+name, text)
