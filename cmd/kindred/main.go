@@ -33,6 +33,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newGenerateCommand(),
 		newInitCommand(),
+		newAdoptCommand(),
 		newGraphCommand(),
 		newMarkersCommand(),
 		newVersionCommand(),

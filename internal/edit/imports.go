@@ -68,18 +68,18 @@ func (f *GoFile) taken(name string) bool {
 		f.hasVariable(name)
 }
 
-// RemoveImport removes an import with the comments that belong to it.
+// RemoveImport removes an import with the comment at the end of its line.
 func (f *GoFile) RemoveImport(spec *ast.ImportSpec) {
+	removed := Span{spec.Pos(), spec.End()}
 	for _, decl := range f.Syntax.Decls {
 		if group, ok := decl.(*ast.GenDecl); ok && len(group.Specs) == 1 && group.Specs[0] == spec {
-			f.Remove(group)
-			return
+			removed = Span{group.Pos(), group.End()}
 		}
 	}
-	f.Remove(spec)
 	if spec.Comment != nil {
-		f.Remove(spec.Comment)
+		removed.To = max(removed.To, spec.Comment.End())
 	}
+	f.Remove(removed)
 }
 
 func (f *GoFile) addImports() error {

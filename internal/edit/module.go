@@ -65,7 +65,9 @@ func (m *Module) Named(name string) *GoFile {
 
 // Report notes a change to a file.
 func (m *Module) Report(name, format string, args ...any) {
-	m.Changes = append(m.Changes, name+": "+fmt.Sprintf(format, args...))
+	if change := name + ": " + fmt.Sprintf(format, args...); !slices.Contains(m.Changes, change) {
+		m.Changes = append(m.Changes, change)
+	}
 }
 
 // Remember lets [Module.Undo] bring back files that another program is about to write.

@@ -7,6 +7,15 @@ import (
 	"strings"
 )
 
+// Span is a stretch of code that is no node of its own.
+type Span struct{ From, To token.Pos }
+
+// Pos implements [ast.Node].
+func (s Span) Pos() token.Pos { return s.From }
+
+// End implements [ast.Node].
+func (s Span) End() token.Pos { return s.To }
+
 // Nodes returns every node of one type below root, in the order of the source.
 func Nodes[T ast.Node](root ast.Node) []T {
 	var found []T

@@ -6,7 +6,7 @@ import "context"
 func Init(ctx context.Context, opts Options) error {
 	p := newProject(ctx, opts)
 	err := p.run(
-		p.findModule, p.readConfig, p.readSources, p.noteBuild,
+		p.findModule, p.readConfig, p.makeListable, p.readSources, p.noteBuild,
 		p.addTool, p.completeModule, p.markControllers, p.addDirective, p.addMakeTarget,
 		p.generate, p.completeModule, p.scaffoldReconcilers, p.wireRBAC, p.wireTransform, p.finishModule, p.checkBuild,
 	)

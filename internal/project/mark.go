@@ -95,7 +95,7 @@ func (p *project) freeName(r resource, controller string) string {
 	taken := []string{"main", "init", "internal", "vendor", "testdata"}
 	for on, m := range p.marks {
 		kind := cmp.Or(m.For[strings.LastIndexAny(m.For, "./")+1:], on.name)
-		taken = append(taken, cmp.Or(m.Name, strings.ToLower(kind)))
+		taken = append(taken, cmp.Or(strings.ReplaceAll(m.Name, "-", ""), strings.ToLower(kind)))
 	}
 	name := scaffold.Identifier(controller)
 	if p.config.MultiGroup && slices.Contains(taken, name) {

@@ -94,12 +94,15 @@ func (p *project) leave(format string, args ...any) {
 }
 
 // goCommand runs the go command in the module and returns its output.
-func (p *project) goCommand(args ...string) (string, error) {
+func (p *project) goCommand(args ...string) (string, error) { return p.goCommandWith(nil, args...) }
+
+func (p *project) goCommandWith(env []string, args ...string) (string, error) {
 	cmd := exec.CommandContext(p.ctx, "go", args...)
 	cmd.Dir = p.Root
+	cmd.Env = append(cmd.Environ(), env...)
 	if args[0] == "mod" || args[1] == "-mod=mod" {
 		// What changes go.mod or the vendor folder refuses to work in a workspace.
-		cmd.Env = append(cmd.Environ(), "GOWORK=off")
+		cmd.Env = append(cmd.Env, "GOWORK=off")
 	}
 	out, err := cmd.Output()
 	if p.ctx.Err() != nil {

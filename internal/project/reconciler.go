@@ -21,7 +21,7 @@ func (p *project) scaffoldReconcilers() error {
 		return err
 	}
 	for _, c := range found.Controllers {
-		generated := p.generated[c.Name]
+		generated := p.generated[c.PackageName()]
 		if generated == "" {
 			p.leave("No go:generate line runs kindred on %s. Add that package to one, then run kindred init again.", c.Package)
 		} else if p.File(func(f *edit.GoFile) bool { return !f.IsTest() && f.Imported(generated) != "" }) == nil {

@@ -16,6 +16,17 @@ import (
 	"github.com/kindred-gen/kindred/markers"
 )
 
+// makeListable adds to go.mod what keeps the go command from even listing the packages. It stays off
+// the network, which would be asked for those that are yet to be generated.
+func (p *project) makeListable() error {
+	if _, err := p.goCommand("list", "-e", "-find", "./..."); err == nil {
+		return nil
+	}
+	p.Report("go.mod", "added what the code imports")
+	_, err := p.goCommandWith([]string{"GOPROXY=off"}, "list", "-mod=mod", "-e", "-find", "./...")
+	return err
+}
+
 // completeModule adds to go.mod what new code imports, where the go command will not work without it.
 func (p *project) completeModule() error {
 	list := []string{"list", "-e", "-deps", "./..."}
