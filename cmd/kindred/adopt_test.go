@@ -169,7 +169,7 @@ func TestAdoptChangesNothingOnAnError(t *testing.T) {
 	for name, c := range map[string]struct{ file, text, want string }{
 		"syntax error": {"other/other.go", "package other\n\nfunc {", "other/other.go:3:6: "},
 		"type error":   {"filter/other.go", "package filter\n\nvar _ = missing", "filter/other.go:3:9: undefined: missing"},
-		"other packages": {"generate.go", "package m\n\n//go:generate go tool kindred generate --output=pkg/gen ./api/...",
+		"other packages": {"generate.go", "package m\n\n//go:generate go tool kindred generate --output=pkg/gen ./api/...\n",
 			"filter/setup.go: no go:generate line writes pkg/gen/filteralone"},
 		"package is taken": {"internal/generated/filterlate/mine.go", "package filterlate\n\nfunc Adopt() {}", "Adopt redeclared"},
 	} {

@@ -78,7 +78,9 @@ func (h *handlerStudy) guesses() (guesses []string) {
 		add(markers.Backref, "path", outermost(h.secondaryPaths))
 	case h.queries == 1:
 		add(markers.Selects, "path", outermost(h.primaryPaths))
-		add(markers.Ref, "path", outermost(h.primaryPaths))
+		if !h.matchesLabels {
+			add(markers.Ref, "path", outermost(h.primaryPaths))
+		}
 	}
 	return guesses
 }

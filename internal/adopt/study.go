@@ -17,8 +17,8 @@ type handlerStudy struct {
 	visited            map[ast.Node]bool
 
 	// queries counts the calls of a client's Get and List.
-	queries      int
-	followsOwner bool
+	queries                     int
+	followsOwner, matchesLabels bool
 	// hasCode is false where none of the handler's code is in the module, or it cannot be traced.
 	hasCode bool
 	// labels and annotations hold keys, and the paths are those below .spec.
@@ -74,6 +74,7 @@ func (h *handlerStudy) visit(f *file, root ast.Node) {
 				h.queries++
 			}
 			h.followsOwner = h.followsOwner || is(obj, handlerPackage, "EnqueueRequestForOwner", "TypedEnqueueRequestForOwner")
+			h.matchesLabels = h.matchesLabels || is(obj, "k8s.io/apimachinery/pkg/labels", "Matches")
 			if obj != nil && !contains(root, obj.Pos()) {
 				h.follow(obj)
 			}
