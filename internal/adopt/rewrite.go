@@ -106,7 +106,7 @@ func (r *rewriter) rewriteChain(c *chain) {
 			above, beside = nil, nil
 		}
 		if options != nil {
-			options[0].above, options[len(options)-1].beside = append(waiting, above...), beside
+			options[0].above, options[len(options)-1].beside = slices.Concat(waiting, above), beside
 			items, waiting = append(items, options...), nil
 		} else if remarks := slices.DeleteFunc(append(above, beside...), isBlank); !r.moveToMarker(call, remarks) {
 			waiting = append(waiting, remarks...)

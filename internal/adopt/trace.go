@@ -40,6 +40,8 @@ func (f *file) builders() (found []*builder, refusals []error) {
 		switch callee := f.object(call.Fun); {
 		case is(callee, controllerPackage, "New", "NewTyped", "NewUnmanaged", "NewTypedUnmanaged"):
 			refusals = append(refusals, f.refuse(call, "the controller is made with controller.%s, and not with a builder", callee.Name()))
+		case f.startsWrapper(at):
+			refusals = append(refusals, f.refuse(call, "%s wraps the builder, and may add to it", f.Source(call.Fun)))
 		case f.startsBuilder(call):
 			start := f.chainFrom(at)
 			variable := f.assignedBy(start)
@@ -60,6 +62,22 @@ func (f *file) builders() (found []*builder, refusals []error) {
 func (f *file) startsBuilder(call *ast.CallExpr) bool {
 	callee := f.object(call.Fun)
 	return is(callee, edit.ControllerRuntime, "NewControllerManagedBy") || is(callee, builderPackage, "ControllerManagedBy", "TypedControllerManagedBy")
+}
+
+// startsWrapper reports whether a call looks like another package's own way to start a builder. Beside
+// a real builder it is not counted, since that one's refusal names it.
+func (f *file) startsWrapper(at inspector.Cursor) bool {
+	callee := f.object(at.Node().(*ast.CallExpr).Fun)
+	return callee != nil && strings.HasSuffix(callee.Name(), "ControllerManagedBy") &&
+		!slices.ContainsFunc(edit.Nodes[*ast.CallExpr](declarationOf(at).Node()), f.startsBuilder)
+}
+
+// declarationOf returns the declaration at the top of the file that holds at.
+func declarationOf(at inspector.Cursor) inspector.Cursor {
+	for !plays(at, edge.File_Decls) {
+		at = at.Parent()
+	}
+	return at
 }
 
 // assignedBy returns the local variable that a statement of its own sets to the chain, or nil.
@@ -96,11 +114,8 @@ func soleVariable(statement ast.Stmt) *ast.ValueSpec {
 const escapes = "the builder goes to other code, which may add to it. Keep it in one variable of this function"
 
 func (f *file) trace(start *chain, variable types.Object) (*builder, error) {
-	b := &builder{file: f, variable: variable}
-	var top inspector.Cursor
-	for top = range start.at.Enclosing((*ast.FuncDecl)(nil), (*ast.GenDecl)(nil)) {
-		b.function = top.Node().(ast.Decl)
-	}
+	top := declarationOf(start.at)
+	b := &builder{file: f, variable: variable, function: top.Node().(ast.Decl)}
 	request := f.pkg.TypesInfo.TypeOf(start.root).(*types.Pointer).Elem()
 	switch request = types.Unalias(request).(*types.Named).TypeArgs().At(0); {
 	case ast.IsGenerated(f.Syntax):
