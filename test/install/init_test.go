@@ -160,6 +160,13 @@ func TestInitKeepsWhatTheUserWrote(t *testing.T) {
 	checkIdempotent(t, shop)
 	shop.Run("rm -r internal/generated && make manifests generate vet")
 	workshop.Contains(t, shop.Read("config/rbac/role.yaml"), "noteds/status", "jobs")
+
+	role := shop.Read("config/rbac/role.yaml")
+	shop.Run("kindred adopt && make manifests", "Adopted 3 of 3 controllers.")
+	workshop.Contains(t, shop.Read("api/v1/watched_types.go"), "// +kindred:controller\r\n// +kindred:owns:kind=Coded,rbac=false\r\n")
+	if now := shop.Read("config/rbac/role.yaml"); now != role {
+		t.Errorf("adopt changed the role to:\n%s", now)
+	}
 }
 
 func TestInitScaffoldsEveryHookInAPlainModule(t *testing.T) {

@@ -42,10 +42,13 @@ func TestAdopting(t *testing.T) {
 		kubebuilder create api --group shop --version v1 --kind Store --resource --controller --make=false`)
 	shop.Replace("api/v1/store_types.go", "Foo *string `json:\"foo,omitempty\"`", "Catalog string `json:\"catalog\"`")
 	shop.Replace("api/v1/store_types.go", "type StoreStatus struct {", "type StoreStatus struct {\n\tItems int `json:\"items,omitempty\"`\n")
-	// The page runs this test at every stage, so it says that behaviour has stayed the same.
-	test, err := os.ReadFile("testdata/store_controller_test.go.txt")
-	workshop.Must(t, err)
-	shop.Write("internal/controller/store_controller_test.go", string(test))
+	// The page runs the controller's test at every stage, so it says that behaviour has stayed the same.
+	for _, name := range []string{"store_controller.go", "store_controller_test.go"} {
+		text, err := os.ReadFile("testdata/" + name + ".txt")
+		workshop.Must(t, err)
+		shop.Write("internal/controller/"+name, string(text))
+	}
+	shop.Run("make test")
 	follow(t, shop, blocks(t, "adopting.md"))
 }
 
