@@ -19,11 +19,13 @@ var update = flag.Bool("update", false, "rewrite builtin.tsv")
 
 func TestBuiltinTable(t *testing.T) {
 	t.Parallel()
-	listed, err := source.Find(".", []string{"k8s.io/api/...", "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"})
+	// The examples have the newest k8s.io/api that kindred supports, and its own go.mod the oldest.
+	const newest = "../../../examples/shop"
+	listed, err := source.Find(newest, []string{"k8s.io/api/...", "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	loader := source.New(".", listed)
+	loader := source.New(newest, listed)
 	resolver := NewResolver(loader)
 	var all []*Kind
 	for _, pkg := range loader.Roots {

@@ -23,7 +23,7 @@ func TestTypesAgreeWithTheCompiler(t *testing.T) {
 		patterns []string
 		atLeast  int
 	}{
-		{".", []string{"k8s.io/api/..."}, 1400},
+		{"../../../examples/shop", []string{"k8s.io/api/..."}, 1400},
 		{".", []string{"./testdata/corners"}, 15},
 		{"../../..", []string{"./test/e2e/core/api/...", "./test/e2e/relations/api/...", "./test/soak/api/..."}, 50},
 		{"../../../examples/shop", []string{"./api/..."}, 4},
