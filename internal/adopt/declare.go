@@ -199,7 +199,7 @@ func (d *declarer) isUnused(marked *model.Controller) bool {
 
 // checkExisting makes sure that the markers which are there would not change what the controller does.
 func (c *controller) checkExisting() error {
-	harmless := []string{"status", "rbac", "rbacNamespace", "verbs", "resource"}
+	harmless := []string{"status", "rbac", "rbacNamespace", "verbs", "resource", "scope"}
 	if c.hostFile == nil || len(c.existing.Relations) > 0 || slices.ContainsFunc(c.existing.Options, func(option string) bool {
 		name, _, _ := strings.Cut(option, "=")
 		return !slices.Contains(harmless, name)

@@ -70,6 +70,9 @@ func (p *project) mark(t typeRef, r resource, controller string, args ...string)
 	}
 	if p.config.Namespaced {
 		args = append(args, "rbacNamespace="+p.config.Name+"-system")
+		if r.Path == "" {
+			args = append(args, "scope=Namespaced") // as kubebuilder's own Role for it assumes
+		}
 	}
 	marker := strings.TrimSuffix(markers.Prefix+markers.Controller+":"+strings.Join(args, ","), ":")
 

@@ -188,7 +188,7 @@ func TestInitScaffoldsEveryHookInAPlainModule(t *testing.T) {
 	shop.Write("ingress/ingress.go", "package ingress\n\n// +kindred:controller:for=Ingress\ntype Router struct{}\n")
 	output, _ := unchangedBy(t, shop, "kindred init")
 	workshop.Contains(t, output, "would no longer compile", "controller-gen object writes that method")
-	shop.Run("controller-gen object paths=./api/... && kindred init", "internal/controller/echo_controller.go: scaffolded", "ingress/ingress_test.go: added a test",
+	shop.Run("go mod tidy && controller-gen object paths=./api/... && kindred init", "internal/controller/echo_controller.go: scaffolded", "ingress/ingress_test.go: added a test",
 		"Start the controller from main: (&controller.EchoReconciler{}).SetupWithManager(mgr)")
 	checkIdempotent(t, shop)
 	shop.Run("make && go test -v ./...", "--- PASS: TestEchoReconciler", "--- PASS: TestRouter")
