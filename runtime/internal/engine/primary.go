@@ -107,6 +107,19 @@ func (e *engine) accepts(key client.ObjectKey, obj client.Object) bool {
 	return false
 }
 
+// Owns implements [lifecycle.Run]. The response to a write, or a read after a conflict, can be ahead of the watch.
+func (r *Run) Owns(obj client.Object) bool {
+	e := r.engine
+	if len(e.options.Predicates) == 0 {
+		return true
+	}
+	if !e.Primary.Watched {
+		return e.accepts(r.Key, obj)
+	}
+	cached := e.Primary.Get(r.Key)
+	return cached == nil || cached.GetResourceVersion() == obj.GetResourceVersion() || e.accepts(r.Key, obj) || !e.accepts(r.Key, cached)
+}
+
 func (e *engine) leave(ev *watch.Event) {
 	before, _ := e.Scheduler.SetStanding(ev.Key, func(schedule.Standing) schedule.Standing { return schedule.Unknown })
 	if before != schedule.Excluded && ev.Before.GetDeletionTimestamp() == nil {

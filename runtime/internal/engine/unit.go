@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -39,12 +41,14 @@ func NewRun(ctx context.Context, c client.Client, d Declaration, o *Options, obj
 func RunOnce(ctx context.Context, c client.Client, d Declaration, code Code, o *Options, obj client.Object) (reconcile.Result, error) {
 	e, scheduled := forUnitTest(ctx, c, d, code, o, obj)
 	if err := c.Get(ctx, scheduled.Key, d.Kind.New()); err != nil {
-		return reconcile.Result{}, err
+		return reconcile.Result{}, fmt.Errorf("RunOnce starts from the object that the client holds: %w", err)
 	}
 	result, err := e.serve(ctx, scheduled)
-	if fresh := d.Kind.New(); c.Get(ctx, scheduled.Key, fresh) == nil {
-		object.Assign(obj, fresh)
+	fresh := d.Kind.New()
+	if unread := c.Get(ctx, scheduled.Key, fresh); unread != nil {
+		return result, cmp.Or(err, client.IgnoreNotFound(unread))
 	}
+	object.Assign(obj, fresh)
 	return result, err
 }
 

@@ -53,7 +53,8 @@ func (l *Lifecycle) amend(ctx context.Context, current client.Object, a amendmen
 		if err := l.Live.Get(ctx, key, raw); err != nil || raw.GetUID() != uid {
 			return nil, client.IgnoreNotFound(err)
 		}
-		if current, err = l.typed(raw); err != nil {
+		current = l.Kind.New()
+		if err := convert(raw, current); err != nil {
 			return nil, err
 		}
 		if patch, err = a.guarded(raw, current); err != nil || patch == nil {
@@ -81,17 +82,9 @@ func orNil(obj client.Object, err error) (client.Object, error) {
 	return obj, nil
 }
 
-func (l *Lifecycle) typed(raw *unstructured.Unstructured) (client.Object, error) {
-	obj := l.Kind.New()
-	data, err := raw.MarshalJSON()
-	if err == nil {
-		err = decode(data, obj)
-	}
-	return obj, err
-}
-
-// setFinalizer never adds one to an object that is being deleted, which the server would refuse.
-func (l *Lifecycle) setFinalizer(ctx context.Context, c client.Client, obj client.Object, wanted bool) (client.Object, error) {
+// setFinalizer never adds one to an object that is being deleted, which the server would refuse, nor to one
+// that has turned out to be another instance's.
+func (l *Lifecycle) setFinalizer(ctx context.Context, run Run, obj client.Object, wanted bool) (client.Object, error) {
 	path := []string{"metadata", "finalizers"}
 	settled := func(obj client.Object) bool {
 		return slices.Contains(obj.GetFinalizers(), l.Finalizer) == wanted || wanted && obj.GetDeletionTimestamp() != nil
@@ -107,10 +100,10 @@ func (l *Lifecycle) setFinalizer(ctx context.Context, c client.Client, obj clien
 			}
 			return status.MergePatch(current.GetResourceVersion(), status.Operation{Path: path, Value: finalizers})
 		},
-		guarded: func(raw *unstructured.Unstructured, _ client.Object) (client.Patch, error) {
+		guarded: func(raw *unstructured.Unstructured, typed client.Object) (client.Patch, error) {
 			operations, finalizers := []status.Operation{status.SameObject(raw.GetUID())}, raw.GetFinalizers()
 			switch {
-			case settled(raw):
+			case settled(raw), wanted && !run.Owns(typed):
 				return nil, nil
 			case wanted && len(finalizers) == 0:
 				operations = append(operations, status.Operation{Op: "test", Path: path}, status.Operation{Op: "add", Path: path, Value: []string{l.Finalizer}})
@@ -125,7 +118,7 @@ func (l *Lifecycle) setFinalizer(ctx context.Context, c client.Client, obj clien
 			return status.JSONPatch(operations...)
 		},
 		send: func(ctx context.Context, into client.Object, patch client.Patch) error {
-			return c.Patch(ctx, into, patch)
+			return run.Client().Patch(ctx, into, patch)
 		},
 	})
 	if err != nil {

@@ -21,7 +21,15 @@ type Status interface {
 
 // StatusAt is for the status in the given field.
 func StatusAt[P client.Object, S any](field func(P) *S, fields []status.Field) Status {
-	return statusField[P, S]{field, status.NewSchema(fields)}
+	return statusField[P, S]{field, status.NewSchema(fields, show[S])}
+}
+
+// show takes a status through its Go type. A field that refuses its value, as a duration does null, stays zero.
+func show[S any](stored status.Object) status.Object {
+	var typed S
+	_ = convert(stored, &typed)
+	shown, _ := encode(&typed)
+	return shown
 }
 
 type statusField[P client.Object, S any] struct {
@@ -42,29 +50,30 @@ func (f statusField[P, S]) equal(a, b client.Object) bool {
 }
 
 func (f statusField[P, S]) encode(obj client.Object) (status.Object, error) {
-	data, err := json.Marshal(f.of(obj.(P)))
-	if err != nil {
-		return nil, err
-	}
-	var encoded status.Object
-	if err = decode(data, &encoded); encoded == nil {
-		encoded = status.Object{}
-	}
-	return encoded, err
+	return encode(f.of(obj.(P)))
 }
 
 func (f statusField[P, S]) decode(obj client.Object, from status.Object) error {
-	data, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
 	var fresh S
-	if err := decode(data, &fresh); err != nil {
+	if err := convert(from, &fresh); err != nil {
 		return err
 	}
 	*f.of(obj.(P)) = fresh
 	return nil
 }
 
-// decode keeps integers whole and minds the case of names, as the API server does.
-var decode = utiljson.Unmarshal
+func encode[S any](typed *S) (encoded status.Object, err error) {
+	if err = convert(typed, &encoded); encoded == nil {
+		encoded = status.Object{}
+	}
+	return encoded, err
+}
+
+// convert goes through JSON. It keeps integers whole and minds the case of names, as the API server does.
+func convert[From, To any](from From, to To) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return utiljson.Unmarshal(data, to)
+}

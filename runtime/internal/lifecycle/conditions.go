@@ -5,10 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/outcome"
 	"github.com/kindred-gen/kindred/runtime/internal/status"
@@ -23,60 +21,26 @@ const (
 
 var conditionTypes = [...]string{ready: "Ready", reconciling: "Reconciling", stalled: "Stalled"}
 
-// The API's limits.
-const (
-	maxReason      = 1024
-	maxEventReason = 128
-	maxEventNote   = 1024
-)
+// maxReason is the API's limit.
+const maxReason = 1024
 
-// unsetMark is a word joiner, which prints as nothing. It ends the message of a condition until the run sets that:
-// setting one to the value that it has leaves no other trace, and the run's own would be overwritten every other time.
-const unsetMark = "\u2060"
+// verdict has the conditions of each type that a run's end calls for. One that is to be absent is zero.
+type verdict [len(conditionTypes)]metav1.Condition
 
-// conditionWatch finds out which of the conditions a run sets itself.
-type conditionWatch struct {
-	active bool
-	// given is each condition as the run was last left with it.
-	given [len(conditionTypes)]metav1.Condition
-	own   [len(conditionTypes)]bool
-}
-
-func (d *Draft) watchConditions() {
-	d.conditions.active = d.lifecycle.Conditions != nil
-	d.markConditions()
-}
-
-func (d *Draft) eachCondition(visit func(i int, c *metav1.Condition)) {
-	if d.conditions.active {
-		all := *d.lifecycle.Conditions(d.Object)
-		for i, kind := range conditionTypes {
-			visit(i, meta.FindStatusCondition(all, kind))
-		}
+func verdictOf(class outcome.Class, reason, message string, generation int64) (v verdict) {
+	v[ready] = metav1.Condition{Type: conditionTypes[ready], Status: metav1.ConditionFalse, Reason: reason, Message: message, ObservedGeneration: generation}
+	other := reconciling
+	switch class {
+	case outcome.Succeeded:
+		v[ready].Status, v[ready].Reason, v[ready].Message = metav1.ConditionTrue, outcome.ReasonSucceeded, "The last run succeeded"
+		return v
+	case outcome.Stalled, outcome.Terminal:
+		other = stalled
 	}
+	v[other] = v[ready]
+	v[other].Type, v[other].Status, v[other].Message = conditionTypes[other], metav1.ConditionTrue, status.Cut("Not ready: "+message, status.MaxMessage)
+	return v
 }
-
-func (d *Draft) markConditions() {
-	d.eachCondition(func(i int, c *metav1.Condition) {
-		if d.conditions.given[i] = (metav1.Condition{}); c == nil {
-			return
-		}
-		if !d.conditions.own[i] && (c.Reason != outcome.ReasonSucceeded || c.Message != succeededMessage) {
-			c.Message += unsetMark
-		}
-		d.conditions.given[i] = *c
-	})
-}
-
-func (d *Draft) revealConditions() {
-	d.eachCondition(func(i int, c *metav1.Condition) {
-		if d.conditions.own[i] = c != nil && (d.conditions.own[i] || *c != d.conditions.given[i]); c != nil {
-			c.Message = strings.TrimRight(c.Message, unsetMark)
-		}
-	})
-}
-
-const succeededMessage = "Reconciled"
 
 // conclude sets the conditions that the run has left alone. With undecided, they stay as they were.
 func (d *Draft) conclude(class outcome.Class, reason string, err error, undecided bool) {
@@ -89,24 +53,18 @@ func (d *Draft) conclude(class outcome.Class, reason string, err error, undecide
 	if undecided {
 		return
 	}
-	verdict := metav1.Condition{Status: metav1.ConditionTrue, Reason: validReason(reason), Message: succeededMessage, ObservedGeneration: d.generation}
+	message := ""
 	if err != nil {
-		verdict.Message = status.Cut(err.Error(), status.MaxMessage)
+		reason, message = validReason(reason), status.Cut(err.Error(), status.MaxMessage)
 	}
-	isStalled := class == outcome.Stalled || class == outcome.Terminal
-	holds := [...]bool{ready: err == nil, reconciling: err != nil && !isStalled, stalled: isStalled}
 	all := d.lifecycle.Conditions(d.Object)
-	for i, kind := range conditionTypes {
-		c := verdict
-		switch c.Type = kind; {
+	for i, c := range verdictOf(class, reason, message, d.generation) {
+		switch {
 		case d.conditions.own[i]:
-		case holds[i]:
-			meta.SetStatusCondition(all, c)
-		case i == ready:
-			c.Status = metav1.ConditionFalse
-			meta.SetStatusCondition(all, c)
+		case c.Type == "":
+			meta.RemoveStatusCondition(all, conditionTypes[i])
 		default:
-			meta.RemoveStatusCondition(all, kind)
+			meta.SetStatusCondition(all, c)
 		}
 	}
 }
@@ -115,26 +73,6 @@ var notInReason = regexp.MustCompile(`^[^A-Za-z]+|[^A-Za-z0-9_,:]+|[,:]+$`)
 
 // validReason drops what the API would refuse the whole status for.
 func validReason(reason string) string {
-	if reason == outcome.ReasonSucceeded {
-		return reason
-	}
 	reason = notInReason.ReplaceAllString(reason, "")
 	return cmp.Or(strings.TrimRight(reason[:min(len(reason), maxReason)], ",:"), "Unspecified")
-}
-
-// announce records an Event where a save has changed Ready's status or reason.
-func (l *Lifecycle) announce(before, after client.Object) {
-	if l.Conditions == nil || l.Events == nil || before == after {
-		return
-	}
-	was := meta.FindStatusCondition(*l.Conditions(before), conditionTypes[ready])
-	is := meta.FindStatusCondition(*l.Conditions(after), conditionTypes[ready])
-	if is == nil || was != nil && was.Status == is.Status && was.Reason == is.Reason {
-		return
-	}
-	kind := corev1.EventTypeNormal
-	if is.Reason == outcome.ReasonFailed || meta.IsStatusConditionTrue(*l.Conditions(after), conditionTypes[stalled]) {
-		kind = corev1.EventTypeWarning
-	}
-	l.Events.Eventf(after, nil, kind, is.Reason[:min(len(is.Reason), maxEventReason)], "Reconcile", "%s", status.Cut(is.Message, maxEventNote))
 }

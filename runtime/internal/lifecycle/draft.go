@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/object"
@@ -26,11 +27,14 @@ type Draft struct {
 	generation int64
 	saving     bool
 	conditions conditionWatch
+	// announced is Ready as it was stored when the run began.
+	announced metav1.Condition
 }
 
 // newDraft carries over what an earlier run could not save, so that it is not lost.
 func (l *Lifecycle) newDraft(run Run, stored client.Object) (*Draft, error) {
 	d := &Draft{Object: object.Copy(stored, l.Kind.GVK), lifecycle: l, run: run, base: stored, generation: stored.GetGeneration()}
+	d.announced = l.readiness(d.Object)
 	if unsaved := l.note(stored).unsaved; unsaved != nil {
 		return d, d.rebase(*unsaved, stored)
 	}

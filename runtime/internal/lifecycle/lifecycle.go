@@ -2,6 +2,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,8 @@ type Run interface {
 	Client() client.Client
 	// Fetch returns the primary, which must not be changed, or nil.
 	Fetch(context.Context) (client.Object, error)
+	// Owns reports false for a state, ahead of the cache, in which the primary has become another instance's.
+	Owns(client.Object) bool
 	// Call runs the user's Reconcile or Finalize on the draft.
 	Call(draft *Draft, finalize bool) Report
 	// ReleaseChildren deletes those that the garbage collector would not.
@@ -79,13 +82,13 @@ func (r Report) requeues() bool {
 // Serve returns what the user's code did, and the error of any work around it.
 func (l *Lifecycle) Serve(run Run, key client.ObjectKey) (Report, error) {
 	latest, err := run.Fetch(run)
-	if err == nil && latest != nil && l.Finalizer != "" {
-		latest, err = l.setFinalizer(run, run.Client(), latest, true)
+	if err == nil && latest != nil && l.Finalizer != "" && run.Owns(latest) {
+		latest, err = l.setFinalizer(run, run, latest, true)
 	}
 	if err != nil {
 		return Report{}, err
 	}
-	if latest == nil || !l.due(latest) {
+	if latest == nil || !l.due(latest) || !run.Owns(latest) {
 		l.setNote(key, note{})
 		return Report{}, nil
 	}
@@ -95,7 +98,8 @@ func (l *Lifecycle) Serve(run Run, key client.ObjectKey) (Report, error) {
 	}
 	finalizing := l.Finalizer != "" && latest.GetDeletionTimestamp() != nil
 	if !finalizing && l.Suspended != nil && l.Suspended(latest) {
-		_, err = draft.save(false, true)
+		saved, err := draft.save(false, true)
+		draft.announce(saved)
 		return Report{}, err
 	}
 
@@ -129,11 +133,11 @@ func (l *Lifecycle) Serve(run Run, key client.ObjectKey) (Report, error) {
 		if saved != nil {
 			ctx, cancel := detached(run)
 			defer cancel()
-			_, err = l.setFinalizer(ctx, run.Client(), saved, false)
+			_, err = l.setFinalizer(ctx, run, saved, false)
 		}
-	case saved != nil:
-		l.announce(latest, saved)
-		l.repeat(run, saved)
+	case saved != nil || err != nil:
+		draft.announce(saved)
+		l.repeat(run, cmp.Or(saved, latest))
 	}
 	return out, err
 }

@@ -87,26 +87,30 @@ func (d *Draft) save(finished, retry bool) (client.Object, error) {
 			l.setNote(key, after)
 		}
 	}()
-	fill := c == nil && finished && !before.filled && l.mayLackStatus(latest)
+	fill := c == nil
 	if fill {
+		if !finished || before.filled || !l.mayLackStatus(latest) {
+			return latest, nil
+		}
 		zeros, err := l.Status.encode(latest)
-		if fill = status.IsZero(zeros); err != nil {
-			return nil, err
+		if err != nil || !status.MayBeUnset(zeros) {
+			return orNil(latest, err)
 		}
 		c = &change{zeros, zeros}
-	}
-	if c == nil {
-		return latest, nil
 	}
 	l.Status.schema().MendConditions(c.base, c.mine)
 
 	saved, err := l.persist(d.run, retry && before.unsaved == nil, latest, l.amendStatus(d.run.Client(), *c, fill))
 	switch {
 	case err == nil:
-		after.filled = l.Status.schema().Requires() && status.IsZero(c.mine)
+		after.filled = l.Status.schema().Requires() && status.MayBeUnset(c.mine)
 		return saved, nil
+	case fill && apierrors.IsInvalid(err):
+		// The zeros are no valid status, and the run has asked for none.
+		after.filled = true
+		return latest, nil
 	case apierrors.IsNotFound(err):
-		err = fmt.Errorf("does the installed CRD have the status subresource? %w", err)
+		err = fmt.Errorf("has the CRD a status subresource, or the fake client WithStatusSubresource? %w", err)
 	case mayPass(err):
 		after.unsaved = c
 	}

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -37,30 +38,39 @@ func (s *Schema) MendConditions(base, mine any) {
 		if !s.Conditions && s.items() == nil {
 			return
 		}
-		_, before, _ := s.byKey(base)
-		keys, _ := s.keysOf(mine)
-		baseItems, _ := base.([]any)
-		for i, item := range mine {
-			var was any
-			if keys != nil {
-				was = before[keys[i]]
-			} else if i < len(baseItems) {
-				was = baseItems[i]
-			}
-			if condition, isObject := item.(Object); isObject && s.Conditions {
+		for i, was := range s.origins(base, mine) {
+			if condition, isObject := mine[i].(Object); isObject && s.Conditions {
 				mendCondition(was, condition)
 			} else {
-				s.items().MendConditions(was, item)
+				s.items().MendConditions(was, mine[i])
 			}
 		}
 	}
+}
+
+// origins returns what each item was in base, or nil. Without keys, an item is known by its position only in a
+// list that has kept its length, and unless it has merely moved.
+func (s *Schema) origins(base any, mine []any) []any {
+	origins := make([]any, len(mine))
+	_, before, baseOK := s.byKey(base)
+	keys, mineOK := s.keysOf(mine)
+	items, _ := base.([]any)
+	for i, item := range mine {
+		switch {
+		case baseOK && mineOK:
+			origins[i] = before[keys[i]]
+		case !s.Conditions && len(items) == len(mine) && !equal(items[i], item) && !slices.ContainsFunc(items, func(old any) bool { return equal(old, item) }):
+			origins[i] = items[i]
+		}
+	}
+	return origins
 }
 
 func mendCondition(base any, condition Object) {
 	if message, _ := condition["message"].(string); utf8.RuneCountInString(message) > MaxMessage {
 		condition["message"] = Cut(message, MaxMessage)
 	}
-	if was, _ := base.(Object); was != nil && was["type"] == condition["type"] && was["status"] == condition["status"] && was["lastTransitionTime"] != nil {
+	if was, _ := base.(Object); was != nil && was["status"] == condition["status"] && was["lastTransitionTime"] != nil {
 		condition["lastTransitionTime"] = was["lastTransitionTime"]
 	}
 }

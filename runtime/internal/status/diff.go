@@ -1,13 +1,12 @@
 package status
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 )
 
-// maxListOperations keeps a patch below the 10,000 operations that the API server takes. A list that needs more goes whole.
-const maxListOperations = 3000
+// maxOperations keeps a JSON patch well below the 10,000 operations that the API server takes.
+const maxOperations = 5000
 
 // place is a value as it is stored.
 type place struct {
@@ -23,7 +22,7 @@ func (p place) field(name string) place {
 	seen, _ := p.seen.(Object)
 	raw, _ := p.raw.(Object)
 	value, present := raw[name]
-	return place{append(slices.Clip(p.path), name), seen[name], value, present, p.exact}
+	return place{append(slices.Clip(p.path), name), get(seen, name), value, present, p.exact}
 }
 
 // item is the one that was at from, and is now at to.
@@ -53,111 +52,89 @@ func (d *differ) guard(p place) {
 	}
 }
 
-// object edits the fields that differ. It also fills in required ones that may be missing, if there is any
-// edit or it is told to.
-func (d *differ) object(s *Schema, p place, wanted Object, fill bool) {
-	_, isStored := p.raw.(Object)
-	unsure := !p.exact && !p.present && IsZero(p.seen)
-	if p.exact && !isStored || unsure && !d.merges {
-		whole, _ := s.stored(s.withoutUnset(p.seen, wanted))
-		d.do("test", p.path, nil)
-		d.do("add", p.path, whole)
-		return
-	}
-	seen, _ := p.seen.(Object)
-	edits := len(d.operations)
-	for _, name := range slices.Sorted(maps.Keys(seen)) {
-		if _, stays := wanted[name]; !stays && seen[name] != nil {
-			d.value(s.child(name), p.field(name), nil)
-		}
-	}
-	names := slices.Sorted(maps.Keys(wanted))
-	for _, name := range names {
-		if !Equal(seen[name], wanted[name]) {
-			d.value(s.child(name), p.field(name), wanted[name])
-		}
-	}
-	if len(d.operations) == edits && !fill {
-		return
-	}
-	for _, name := range names {
-		child, field := s.child(name), p.field(name)
-		if child.zero() < Kept || !Equal(seen[name], wanted[name]) || !IsZero(wanted[name]) || !unsure && (!p.exact || field.present) {
-			continue
-		}
-		value, _ := child.stored(child.withoutUnset(field.seen, wanted[name]))
-		d.add(field, value)
-	}
-}
-
-// withoutUnset drops from an object that is stored for the first time the zeros that nobody has set, and that need not be there.
-func (s *Schema) withoutUnset(seen, wanted any) any {
-	fields, isObject := wanted.(Object)
-	was, wasObject := seen.(Object)
-	if !isObject || !wasObject {
-		return wanted
-	}
-	kept := Object{}
-	for name, value := range fields {
-		if child := s.child(name); child.zero() >= Kept || !Equal(was[name], value) || !IsZero(value) {
-			kept[name] = child.withoutUnset(was[name], value)
-		}
-	}
-	return kept
-}
-
 func (d *differ) add(p place, value any) {
 	d.needsJSON = d.needsJSON || holdsNull(value)
 	d.do("add", p.path, value)
 }
 
-// holdsNull reports whether a merge patch would take part of the value for a removal.
-func holdsNull(value any) bool {
-	fields, _ := value.(Object)
-	return value == nil || slices.ContainsFunc(slices.Collect(maps.Values(fields)), holdsNull)
+// object edits the fields that differ. It also fills in kept ones that may be missing, if there is any
+// edit or it is told to.
+func (d *differ) object(s *Schema, p place, wanted Object, fill bool) {
+	seen, isShown := p.seen.(Object)
+	_, isStored := p.raw.(Object)
+	unsure := !p.exact && !p.present && MayBeUnset(p.seen)
+	switch {
+	case p.exact && !isStored, unsure && !d.merges:
+		d.do("test", p.path, p.raw)
+		fallthrough
+	case !p.exact && !isShown:
+		d.add(p, s.withoutUnset(p.seen, wanted))
+		return
+	}
+	edits := len(d.operations)
+	var unchanged []string
+	for _, name := range names(seen, wanted) {
+		if equal(get(seen, name), get(wanted, name)) {
+			unchanged = append(unchanged, name)
+		} else {
+			d.value(s.child(name), p.field(name), get(wanted, name))
+		}
+	}
+	if len(d.operations) == edits && !fill {
+		return
+	}
+	for _, name := range unchanged {
+		if child, field := s.child(name), p.field(name); child.kept() && (unsure || p.exact && !field.present) {
+			d.add(field, child.withoutUnset(field.seen, wanted[name]))
+		}
+	}
 }
 
 func (d *differ) value(s *Schema, p place, wanted any) {
-	stored, present := s.stored(wanted)
+	if d.inParts(s, p, wanted) {
+		return
+	}
 	_, wasObject := p.seen.(Object)
-	fields, isObject := wanted.(Object)
-	seenItems, _ := p.seen.([]any)
-	items, isList := wanted.([]any)
+	_, isObject := wanted.(Object)
 	// Others may be adding to these, so they are not replaced unseen.
-	shared := (wasObject || isObject) && !s.atomic() || s.keyed()
+	if wasObject && !s.atomic() || s.keyed() {
+		d.guard(p)
+	}
 	switch {
-	case present && wasObject && isObject && !s.atomic():
-		d.object(s, p, fields, false)
-	case present && isList && len(seenItems) > 0 && d.list(s, p, seenItems, items):
-	case present:
-		if shared {
-			d.guard(p)
-		}
+	case wanted != absent:
 		// A merge patch would keep what the new value lacks.
 		d.needsJSON = d.needsJSON || wasObject && isObject
-		d.add(p, stored)
+		d.add(p, wanted)
 	case !p.exact || p.present:
-		if shared {
-			d.guard(p)
-		}
 		d.do("remove", p.path, nil)
 	}
 }
 
-// list edits items one by one, which keeps the others' unknown fields. It reports false where the list is better sent whole.
-func (d *differ) list(s *Schema, p place, seen, wanted []any) bool {
-	edits := &differ{}
-	from, fromOK := s.keysOf(seen)
-	to, toOK := s.keysOf(wanted)
-	if fromOK && toOK {
-		edits.keyedList(s, p, from, to, wanted)
-	} else if !edits.plainList(s, p, seen, wanted) {
+// inParts edits fields or items one by one, which keeps what the Go type does not know. It reports false
+// where the value has to go whole.
+func (d *differ) inParts(s *Schema, p place, wanted any) bool {
+	edits := &differ{merges: d.merges}
+	fields, isObject := wanted.(Object)
+	items, isList := wanted.([]any)
+	seen, _ := p.seen.([]any)
+	switch {
+	case isObject && !s.atomic():
+		edits.object(s, p, fields, false)
+	case !isList || len(seen) == 0:
+		return false
+	default:
+		edits.merges, edits.needsJSON = false, true
+		from, fromOK := s.keysOf(seen)
+		if to, toOK := s.keysOf(items); fromOK && toOK {
+			edits.keyedList(s, p, from, to, items)
+		} else if !edits.plainList(p, seen, items) {
+			return false
+		}
+	}
+	if !edits.merges && len(d.operations)+len(edits.operations) > maxOperations {
 		return false
 	}
-	if len(edits.operations) > maxListOperations {
-		return false
-	}
-	d.operations, d.needsJSON = append(d.operations, edits.operations...), true
+	d.operations, d.needsJSON = append(d.operations, edits.operations...), d.needsJSON || edits.needsJSON
 	return true
 }
 
@@ -184,11 +161,11 @@ func (d *differ) keyedList(s *Schema, p place, from, to []string, wanted []any) 
 	current := slices.DeleteFunc(slices.Clone(from), func(key string) bool { return !stays[key] })
 	for i, key := range to {
 		was, existed := origin[key]
-		if len(d.operations) > maxListOperations {
+		if len(d.operations) > maxOperations {
 			return
 		}
 		if !existed {
-			d.insert(s, p, i, len(current), wanted[i])
+			d.insert(p, i, len(current), wanted[i])
 			current = slices.Insert(current, i, key)
 			continue
 		}
@@ -200,46 +177,44 @@ func (d *differ) keyedList(s *Schema, p place, from, to []string, wanted []any) 
 			d.operations = append(d.operations, Operation{Op: "move", From: moved.path, Path: item.path})
 			current = slices.Insert(slices.Delete(current, at, at+1), i, key)
 		}
-		if fields, isObject := wanted[i].(Object); isObject && !Equal(item.seen, fields) {
+		if fields, isObject := wanted[i].(Object); isObject && !equal(item.seen, fields) {
 			identify(item)
-			d.object(s.items(), item, fields, false)
+			d.value(s.items(), item, fields)
 		}
 	}
 }
 
-func (d *differ) insert(s *Schema, p place, at, length int, item any) {
+func (d *differ) insert(p place, at, length int, item any) {
 	position := "-"
 	if at < length {
 		position = strconv.Itoa(at)
 	}
-	stored, _ := s.items().stored(item)
-	d.do("add", append(slices.Clip(p.path), position), stored)
+	d.do("add", append(slices.Clip(p.path), position), item)
 }
 
 // plainList replaces the items that differ. It reports false where none stays.
-func (d *differ) plainList(s *Schema, p place, seen, wanted []any) bool {
+func (d *differ) plainList(p place, seen, wanted []any) bool {
 	head, tail, shorter := 0, 0, min(len(seen), len(wanted))
-	for head < shorter && Equal(seen[head], wanted[head]) {
+	for head < shorter && equal(seen[head], wanted[head]) {
 		head++
 	}
-	for tail < shorter-head && Equal(seen[len(seen)-1-tail], wanted[len(wanted)-1-tail]) {
+	for tail < shorter-head && equal(seen[len(seen)-1-tail], wanted[len(wanted)-1-tail]) {
 		tail++
 	}
 	d.guard(p)
 	kept, both := head+tail, shorter-tail
 	for i := head; i < both; i++ {
-		if Equal(seen[i], wanted[i]) {
+		if equal(seen[i], wanted[i]) {
 			kept++
 			continue
 		}
-		stored, _ := s.items().stored(wanted[i])
-		d.do("replace", p.item(i, i).path, stored)
+		d.do("replace", p.item(i, i).path, wanted[i])
 	}
 	for i := len(seen) - tail - 1; i >= both; i-- {
 		d.do("remove", p.item(i, i).path, nil)
 	}
 	for i := both; i < len(wanted)-tail; i++ {
-		d.insert(s, p, i, i+tail, wanted[i])
+		d.insert(p, i, i+tail, wanted[i])
 	}
 	return kept > 0
 }

@@ -3,8 +3,6 @@ package status
 import (
 	"maps"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Merge carries the changes from base to mine over to theirs. Objects merge by field and lists with keys
@@ -12,44 +10,43 @@ import (
 func (s *Schema) Merge(base, mine, theirs Object) Object {
 	merged := Object{}
 	maps.Copy(merged, theirs)
-	for name := range sets.KeySet(base).Union(sets.KeySet(mine)) {
-		is, encoded := mine[name]
-		if Equal(base[name], is) {
-			continue
-		}
-		if value := s.child(name).mergeValue(base[name], is, theirs[name]); value != nil || encoded {
-			merged[name] = value
-		} else {
-			delete(merged, name)
+	for _, name := range names(base, mine) {
+		if child, was, is := s.child(name), get(base, name), get(mine, name); !child.same(was, is) {
+			put(merged, name, child.mergeValue(was, is, get(theirs, name)))
 		}
 	}
 	return merged
 }
 
 func (s *Schema) mergeValue(base, mine, theirs any) any {
-	if Equal(base, theirs) || theirs == nil && !s.keyed() || s.atomic() {
+	if equal(base, theirs) || s.atomic() {
 		return mine
 	}
 	if merged, ok := s.mergeList(base, mine, theirs); ok {
-		if len(merged) == 0 && mine == nil {
-			return nil
-		}
-		return merged
+		return unlessGone(merged, len(merged), mine, theirs)
 	}
-	baseObject, _ := base.(Object)
-	myObject, mineIsObject := mine.(Object)
-	theirObject, theirsIsObject := theirs.(Object)
-	// Emptying an omitempty map removes it, which must not take other writers' entries along. A struct goes
-	// whole, since what is left of it could lack a required field.
-	if theirsIsObject && (mineIsObject || mine == nil && !s.requiresAny()) {
-		if merged := s.Merge(baseObject, myObject, theirObject); len(merged) > 0 {
-			return merged
-		}
+	was, wasObject := base.(Object)
+	is, isObject := mine.(Object)
+	theirFields, theirsIsObject := theirs.(Object)
+	// Emptying an omitempty map removes it, which must neither take the other writer's entries along nor bring old ones
+	// back. A struct comes and goes whole where a part of it could lack a required field.
+	if isObject && theirsIsObject || wasObject && !s.Requires() && (isObject && isNothing(theirs) || theirsIsObject && isNothing(mine)) {
+		merged := s.Merge(was, is, theirFields)
+		return unlessGone(merged, len(merged), mine, theirs)
 	}
 	return mine
 }
 
-func (s *Schema) requiresAny() bool { return s != nil && s.children["*"] == nil && s.Requires() }
+// unlessGone lets a removal by either writer stand where nothing is left.
+func unlessGone(merged any, size int, mine, theirs any) any {
+	switch {
+	case size == 0 && isNothing(mine):
+		return mine
+	case size == 0 && isNothing(theirs):
+		return theirs
+	}
+	return merged
+}
 
 // mergeList reports false where the values are not lists with keys.
 func (s *Schema) mergeList(base, mine, theirs any) (merged []any, ok bool) {
@@ -64,9 +61,8 @@ func (s *Schema) mergeList(base, mine, theirs any) (merged []any, ok bool) {
 	for _, key := range slices.Concat(theirOrder, myOrder) {
 		item := result[key]
 		switch {
-		case done[key], Equal(was[key], is[key]):
-		// The parts of a condition only make sense together.
-		case is[key] == nil, s.Conditions, s.Keys != nil && s.Keys[0] == "type":
+		case done[key], s.items().same(was[key], is[key]):
+		case is[key] == nil, item == nil, s.wholeItems:
 			item = is[key]
 		default:
 			item = s.items().mergeValue(was[key], is[key], item)
@@ -81,7 +77,7 @@ func (s *Schema) mergeList(base, mine, theirs any) (merged []any, ok bool) {
 
 func (s *Schema) byKey(value any) (order []string, items Object, ok bool) {
 	list, isList := value.([]any)
-	if order, ok = s.keysOf(list); !ok || !isList && value != nil {
+	if order, ok = s.keysOf(list); !ok || !isList && !isNothing(value) {
 		return nil, nil, false
 	}
 	items = make(Object, len(list))

@@ -40,7 +40,7 @@ func TestMerge(t *testing.T) {
 		"conditions without types":  {`{}`, `{'conditions':['a']}`, `{'conditions':['b']}`, `{'conditions':['a']}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantJSON(t, NewSchema(nil).Merge(parse(t, c.base), parse(t, c.mine), parse(t, c.theirs)), c.want)
+			wantJSON(t, NewSchema(nil, nil).Merge(parse(t, c.base), parse(t, c.mine), parse(t, c.theirs)), c.want)
 		})
 	}
 }

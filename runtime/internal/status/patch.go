@@ -68,7 +68,7 @@ var statusPath = []string{"status"}
 // no change. The type does not show which zeros are stored, so the patch may be refused as invalid. With
 // fill it stores required fields even where nothing has changed.
 func (s *Schema) Locked(version string, seen, wanted Object, fill bool) (client.Patch, error) {
-	root := place{path: statusPath, seen: seen}
+	root, wanted := place{path: statusPath, seen: s.stored(seen)}, s.stored(wanted).(Object)
 	d := &differ{merges: true}
 	if d.object(s, root, wanted, fill); len(d.operations) == 0 {
 		return nil, nil
@@ -85,12 +85,12 @@ func (s *Schema) Locked(version string, seen, wanted Object, fill bool) (client.
 // Guarded returns the patch from seen to wanted for the object that is stored as raw, or nil for no change. It
 // asserts only what it touches, so a busy writer of other fields cannot starve it.
 func (s *Schema) Guarded(uid types.UID, raw, seen, wanted Object, fill bool) (client.Patch, error) {
-	if !fill && Equal(seen, wanted) {
+	if !fill && s.same(seen, wanted) {
 		return nil, nil
 	}
 	stored, present := raw["status"]
 	d := &differ{operations: []Operation{SameObject(uid)}}
-	if d.object(s, place{statusPath, seen, stored, present, true}, wanted, fill); len(d.operations) == 1 {
+	if d.object(s, place{statusPath, s.stored(seen), stored, present, true}, s.stored(wanted).(Object), fill); len(d.operations) == 1 {
 		return nil, nil
 	}
 	return JSONPatch(d.operations...)

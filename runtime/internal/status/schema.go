@@ -3,14 +3,11 @@
 package status
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
-	"reflect"
 	"slices"
 )
-
-// Object is a JSON object.
-type Object = map[string]any
 
 // Zero says what is stored for a field that has its zero value.
 type Zero uint8
@@ -20,7 +17,7 @@ const (
 	AsEncoded Zero = iota
 	// Omitted fields are optional, and their zero value may be invalid.
 	Omitted
-	// Kept fields are required, so even a zero is stored.
+	// Kept fields are stored even where nobody has set them.
 	Kept
 	// KeptList is a required list that cannot be null.
 	KeptList
@@ -28,9 +25,15 @@ const (
 	KeptMap
 )
 
+// The parts of a path that stand for every item of a list, and for every value of a map.
+const (
+	everyItem  = "[*]"
+	everyValue = "*"
+)
+
 // Field says what a status's CRD asks of one field, where its Go type does not show it.
 type Field struct {
-	// Path has JSON names from the status down, with "*" for every item of a list or map.
+	// Path has JSON names from the status down, "[*]" for the items of a list, and "*" for the values of a map.
 	Path []string
 	Zero Zero
 	// Keys identify the items of a listType=map list, and Set marks a listType=set one.
@@ -38,7 +41,7 @@ type Field struct {
 	Set  bool
 	// Atomic marks a map or a struct that is only ever replaced whole.
 	Atomic bool
-	// Conditions marks a list of metav1.Condition.
+	// Conditions marks a list of metav1.Condition, whose key is the type.
 	Conditions bool
 }
 
@@ -46,10 +49,16 @@ type Field struct {
 type Schema struct {
 	Field
 	children map[string]*Schema
+	// unset is how Go encodes an Omitted field's zero value.
+	unset any
+	// wholeItems is set for conditions of any type, whose parts only make sense together.
+	wholeItems bool
 }
 
-// NewSchema arranges the fields.
-func NewSchema(fields []Field) *Schema {
+var byType = []string{"type"}
+
+// NewSchema arranges the fields. show returns a status as its Go type would encode it again.
+func NewSchema(fields []Field, show func(Object) Object) *Schema {
 	root := &Schema{}
 	for _, f := range fields {
 		at := root
@@ -62,48 +71,79 @@ func NewSchema(fields []Field) *Schema {
 			}
 			at = at.children[name]
 		}
-		at.Field = f
+		if at.Field = f; f.Conditions {
+			at.Keys, at.wholeItems = byType, true
+		}
+		if f.Zero == Omitted {
+			at.unset = valueAt(show(nullAt(f.Path).(Object)), f.Path)
+		}
 	}
 	return root
 }
 
-// unmarkedConditions merges by type a list that is called conditions and says nothing of its keys.
-var unmarkedConditions = &Schema{Field: Field{Keys: []string{"type"}}}
+// anyKey suits a map with keys of any type.
+const anyKey = "0"
 
+// nullAt returns the least value that holds a null at the path.
+func nullAt(path []string) any {
+	switch {
+	case len(path) == 0:
+		return nil
+	case path[0] == everyItem:
+		return []any{nullAt(path[1:])}
+	case path[0] == everyValue:
+		return Object{anyKey: nullAt(path[1:])}
+	}
+	return Object{path[0]: nullAt(path[1:])}
+}
+
+func valueAt(value any, path []string) any {
+	for _, name := range path {
+		if items, _ := value.([]any); len(items) > 0 {
+			value = items[0]
+			continue
+		}
+		if name == everyValue {
+			name = anyKey
+		}
+		fields, _ := value.(Object)
+		value = get(fields, name)
+	}
+	return value
+}
+
+// child also has a list that is called conditions merge by type, unless it says otherwise.
 func (s *Schema) child(name string) *Schema {
 	var child *Schema
 	if s != nil {
-		if child = s.children[name]; child == nil {
-			child = s.children["*"]
-		}
+		child = cmp.Or(s.children[name], s.children[everyValue])
 	}
-	switch {
-	case name != "conditions" || child.keyed():
+	if name != "conditions" || child != nil && child.Conditions {
 		return child
-	case child == nil:
-		return unmarkedConditions
 	}
-	keyed := *child
-	keyed.Keys = unmarkedConditions.Keys
-	return &keyed
+	conditions := *cmp.Or(child, &Schema{})
+	if conditions.wholeItems = true; !conditions.keyed() {
+		conditions.Keys = byType
+	}
+	return &conditions
 }
 
-func (s *Schema) items() *Schema { return s.child("*") }
+func (s *Schema) items() *Schema {
+	if s == nil {
+		return nil
+	}
+	return s.children[everyItem]
+}
 
 func (s *Schema) keyed() bool { return s != nil && (s.Keys != nil || s.Set) }
 
 func (s *Schema) atomic() bool { return s != nil && s.Atomic }
 
-func (s *Schema) zero() Zero {
-	if s == nil {
-		return AsEncoded
-	}
-	return s.Zero
-}
+func (s *Schema) kept() bool { return s != nil && s.Zero >= Kept }
 
-// Requires reports whether a status of nothing but zeros has something to store.
+// Requires reports whether an object of nothing but zeros has something to store.
 func (s *Schema) Requires() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.children)), func(child *Schema) bool { return child.Zero >= Kept })
+	return s != nil && slices.ContainsFunc(slices.Collect(maps.Values(s.children)), (*Schema).kept)
 }
 
 // keysOf identifies each item of a list. It reports false where the items have no keys, or keys that repeat.
@@ -130,53 +170,3 @@ func (s *Schema) keysOf(list []any) ([]string, bool) {
 	}
 	return keys, len(distinct) == len(list)
 }
-
-// stored returns a field's value as it is to be stored, and false where it is to be absent.
-func (s *Schema) stored(value any) (any, bool) {
-	switch zero := s.zero(); {
-	case value == nil && zero == KeptList:
-		return []any{}, true
-	case value == nil && zero == KeptMap:
-		return Object{}, true
-	case value == nil:
-		return nil, zero == Kept
-	case zero == Omitted && IsZero(value):
-		return nil, false
-	}
-	switch value := value.(type) {
-	case Object:
-		fields := make(Object, len(value))
-		for name, field := range value {
-			if field, present := s.child(name).stored(field); present {
-				fields[name] = field
-			}
-		}
-		return fields, true
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i], _ = s.items().stored(item)
-		}
-		return items, true
-	}
-	return value, true
-}
-
-// IsZero reports whether a Go type would encode the value although nothing is stored.
-func IsZero(value any) bool {
-	switch value := value.(type) {
-	case Object:
-		for _, field := range value {
-			if !IsZero(field) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		return false
-	}
-	return value == nil || value == "" || value == false || value == int64(0) || value == "0s" || value == "0"
-}
-
-// Equal compares two JSON values.
-func Equal(a, b any) bool { return reflect.DeepEqual(a, b) }
