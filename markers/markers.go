@@ -34,6 +34,8 @@ const (
 	MaxPaths       = 1000
 	MaxInstances   = 10000
 	MaxWorkers     = 1024
+
+	MaxStatusFields = 100_000
 )
 
 // Args holds the arguments of any marker. A [Definition] says which of them its marker takes.
@@ -45,6 +47,9 @@ type Args struct {
 	For            string
 	Finalizer      string
 	Status         string
+	Conditions     string
+	Suspend        string
+	Every          string
 	Path           []string
 	Map            string
 	Format         string
@@ -137,6 +142,9 @@ var Definitions = []*Definition{{
 		{Name: "finalizer", Value: "domain/name", Help: "Keeps this finalizer on the primary and adds the method `Finalize`."},
 		{Name: "on", Value: "list", Help: "Which updates of the primary wake it, as on a relation. Default: any."},
 		{Name: "status", Value: "auto|manual", Help: "`auto` saves a changed status after each run and sets `observedGeneration`. Default: `auto`, or `manual` with `for`."},
+		{Name: "conditions", Value: "auto|manual", Help: "`auto` sets `Ready`, `Reconciling` and `Stalled` from what each run returns, and records Events. It needs `status=auto` and a `[]metav1.Condition` at `.status.conditions`. Default: `manual`."},
+		{Name: "suspend", Value: "path", Help: "A bool in the primary. While it is true, `Reconcile` is not called; `Finalize` still is."},
+		{Name: "every", Value: "duration or path", Help: "Runs each primary again after this long, give or take 10%, unless something asks for sooner. A path leads to a `metav1.Duration`; unset or zero is never."},
 		{Name: "verbs", Value: "list", Help: "Extra RBAC verbs on the primary."},
 		{Name: "rbac", Value: "bool", Help: "`false` emits no RBAC for the controller and its relations."},
 		{Name: "rbacNamespace", Value: "namespace", Help: "Grant namespaced kinds through a Role in this namespace."},

@@ -22,7 +22,8 @@ func WriteMarkdown(w io.Writer) error {
 		Definitions                                                  []*Definition
 		Common                                                       []Argument
 		MarkerBytes, FileMiB, Depth, Paths, Instances, WorkersAtMost int
-	}{Definitions, CommonArguments, MaxMarkerBytes, MaxFileBytes >> 20, MaxDepth, MaxPaths, MaxInstances, MaxWorkers})
+		StatusFields                                                 int
+	}{Definitions, CommonArguments, MaxMarkerBytes, MaxFileBytes >> 20, MaxDepth, MaxPaths, MaxInstances, MaxWorkers, MaxStatusFields})
 }
 
 // WriteText writes the given markers and their arguments for a terminal.

@@ -39,9 +39,7 @@ func (f *file) declaration(hooks hookSet) []jen.Code {
 	if f.On != nil {
 		fields.set("On", jen.Id(f.changed("Primary", f.Primary.Type, f.On, f.Marker)))
 	}
-	if f.Status != nil {
-		f.status(&fields)
-	}
+	f.lifecycle(&fields)
 	if f.Relations != nil {
 		fields.set("Relations", f.relations())
 	}
@@ -56,28 +54,6 @@ func (f *file) declaration(hooks hookSet) []jen.Code {
 	controller := f.kindred("Controller").Types(f.primary())
 	return append(all, doc("declare describes the controller to the runtime.").
 		Func().Id("declare").Params(parameters...).Add(controller).Block(jen.Return(jen.Add(controller).Add(lines(fields...)))))
-}
-
-func (f *file) status(fields *literal) {
-	obj := jen.Id("obj").Add(f.primary())
-	status, _ := f.reach(root("obj"), f.Status.Steps)
-	fields.set("Status", f.kindred("AutoStatus").Call(jen.Func().Params(obj).Add(f.pointer(f.Status.Type)).Block(jen.Return(status.address()))))
-	if f.Status.ObservedGeneration == nil {
-		return
-	}
-	var body []jen.Code
-	at := root("obj")
-	for _, step := range f.Status.ObservedGeneration {
-		if step.Op == model.Deref {
-			body = append(body, jen.If(at.get().Op("==").Nil()).Block(at.get().Op("=").New(f.typ(step.Type))))
-		}
-		at, _ = f.advance(at, step)
-	}
-	generation := jen.Id("generation")
-	if t := f.Status.GenerationType; t.Package != "" || t.Name != "int64" {
-		generation = f.typ(t).Call(generation)
-	}
-	fields.set("SetObservedGeneration", jen.Func().Params(obj, jen.Id("generation").Int64()).Block(append(body, at.get().Op("=").Add(generation))...))
 }
 
 // staleHint names the parameter of the assumptions, and so appears in the compiler's message.

@@ -19,6 +19,7 @@ var runtimeNames = byName([]exports{
 	{wiringPath, []string{"Setup", "Adopt", "From", "NewRun", "Configure", "ConfigureKind", "SignalOf", "OneOf", "ManyOf", "OwnedOf", "TrackedOf"}},
 	{wiringPath, []string{"IfUndefinedRunKindredGenerateV2", "Controller", "AutoStatus", "Relation", "Secondary", "Watch", "Ref", "Selector"}},
 	{wiringPath, []string{"Owns", "Refers", "Selects", "Backref", "Reads", "Watches", "WatchesAll", "External"}},
+	{wiringPath, []string{"RunOnce", "Field", "Omitted", "Kept", "KeptList", "KeptMap"}},
 	{wiringPath, []string{"TypedKind", "UnstructuredKind", "Namespaced", "ClusterScoped"}},
 	{wiringPath, []string{"LabelsChanged", "AnnotationsChanged", "AnnotationChanged", "Differs"}},
 	{wiringPath, []string{"SortedKeys", "SortedValues", "SplitNames", "HasKey", "Text", "Descend", "MatchLabels", "HasRequirements"}},

@@ -1,6 +1,10 @@
 package templates
 
-import "github.com/dave/jennifer/jen"
+import (
+	"slices"
+
+	"github.com/dave/jennifer/jen"
+)
 
 // entryPoints declares the functions that add the controller to a manager, or make its Context.
 func (f *file) entryPoints(hooks hookSet) []jen.Code {
@@ -27,6 +31,7 @@ func (f *file) entryPoints(hooks hookSet) []jen.Code {
 	if f.Finalizer != "" {
 		setup, finalize = append(setup, withContext("finalize", "Finalize")), jen.Id("finalize")
 	}
+	runOnce := append(slices.Clip(setup), jen.Return(f.kindred("RunOnce").Call(ctx, jen.Id("c"), declared, jen.Id("typed"), finalize, obj, opts)))
 	setup = append(setup, jen.Return(f.kindred("Setup").Call(mgr, declared, jen.Id("typed"), finalize, opts)))
 
 	return []jen.Code{
@@ -41,6 +46,9 @@ func (f *file) entryPoints(hooks hookSet) []jen.Code {
 		doc("NewContext returns a Context for a unit test. Its handles read through c.").
 			Func().Id("NewContext").Params(append(testParameters, optsParameter)...).Op("*").Id("Context").
 			Block(jen.Return(jen.Id("newContext").Call(f.kindred("NewRun").Call(ctx, jen.Id("c"), jen.Id("declare").Call(testHooks...), obj, opts)))),
+		doc("RunOnce does for a unit test what [Setup] does for one run of the object that c holds under obj's name, and then reads that into obj.").
+			Func().Id("RunOnce").Params(testParameters[0], testParameters[1], jen.Add(r).Id("Reconciler"), objParameter, optsParameter).
+			Params(f.qual(reconcilePath, "Result"), jen.Error()).Block(runOnce...),
 	}
 }
 

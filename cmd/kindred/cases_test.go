@@ -150,8 +150,12 @@ func registration(caseName, controller string, output []byte) string {
 	if bytes.Contains(output, []byte("type noHooks ")) {
 		arguments = append(arguments, "noHooks{}")
 	}
-	return fmt.Sprintf("package %s\n\nimport \"example.com/m/probe\"\n\nfunc init() { probe.Register(%q, declare(%s), %q) }\n",
-		controller, caseName+"/"+controller, strings.Join(arguments, ", "), bytes.Join(rbacMarker.FindAll(output, -1), []byte("\n")))
+	fields := "nil"
+	if bytes.Contains(output, []byte("var statusFields ")) {
+		fields = "statusFields"
+	}
+	return fmt.Sprintf("package %s\n\nimport \"example.com/m/probe\"\n\nfunc init() { probe.Register(%q, declare(%s), %q, %s) }\n",
+		controller, caseName+"/"+controller, strings.Join(arguments, ", "), bytes.Join(rbacMarker.FindAll(output, -1), []byte("\n")), fields)
 }
 
 func writeCaseFile(t *testing.T, path, text string) {

@@ -34,7 +34,10 @@ type Controller struct {
 	// On is nil where every update counts.
 	On *On
 	// Status is nil where kindred does not save the status.
-	Status    *Status
+	Status *Status
+	// Suspend leads to the bool of suspend=. Every is nil without every=.
+	Suspend   *Value
+	Every     *Interval
 	Relations []*Relation
 	RBAC      []Rule
 	// Assumptions lists what the extractors take for granted about the Go types.
@@ -59,6 +62,9 @@ type Status struct {
 	// ObservedGeneration leads from the primary to that field. It is nil where there is none.
 	ObservedGeneration []Step
 	GenerationType     *Type
+	// Conditions is set for conditions=auto.
+	Conditions *Value
+	Fields     []StatusField
 }
 
 // Shape is the name of the marker that declares a relation.

@@ -152,6 +152,7 @@ func (r *resolver) controller(m *source.Marker) *model.Controller {
 	c.On = c.on(m, []object{{Kind: primary}})[0]
 	c.status()
 	c.grantPrimary()
+	c.lifecycle()
 	c.relations()
 	return c.Controller
 }
@@ -218,7 +219,7 @@ func (c *controller) status() {
 	if c.report(m, "status", err) {
 		return
 	}
-	c.Status = &model.Status{Steps: status.steps, Type: status.t.Model()}
+	c.Status = &model.Status{Steps: status.steps, Type: status.t.Model(), Fields: c.statusFields(root)}
 	// On a built-in kind that field is Kubernetes' own word that it has acted on the spec.
 	if c.primary.Builtin || status.t.Pointee().JSONField("observedGeneration") == nil {
 		return

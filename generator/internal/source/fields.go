@@ -22,8 +22,10 @@ type Field struct {
 	Markers []*Marker
 
 	// tagged is set where a tag gives the name in JSON.
-	tagged   bool
-	expr     ast.Expr
+	tagged bool
+	syntax *ast.Field
+	// after is where the field before it ends.
+	after    token.Pos
 	scope    scope
 	resolved *Type
 }
@@ -31,7 +33,7 @@ type Field struct {
 // Type returns the field's type.
 func (f *Field) Type() *Type {
 	if f.resolved == nil {
-		f.resolved = f.scope.resolve(f.expr)
+		f.resolved = f.scope.resolve(f.syntax.Type)
 	}
 	return f.resolved
 }
@@ -41,11 +43,12 @@ func (t *Type) Fields() []*Field {
 	if t.fields != nil || t.Form != Struct {
 		return t.fields
 	}
+	after := t.syntax.Fields.Opening
 	for _, syntax := range t.syntax.Fields.List {
 		tag := jsonTag(syntax)
 		jsonName, _, _ := strings.Cut(tag, ",")
 		for _, name := range fieldNames(syntax) {
-			field := &Field{Name: name, Embedded: len(syntax.Names) == 0, Markers: t.scope.file.attached[syntax], expr: syntax.Type, scope: t.scope}
+			field := &Field{Name: name, Embedded: len(syntax.Names) == 0, Markers: t.scope.file.attached[syntax], syntax: syntax, after: after, scope: t.scope}
 			switch {
 			case tag == "-":
 			case field.Embedded && jsonName == "" && field.mayBeStruct():
@@ -57,6 +60,9 @@ func (t *Type) Fields() []*Field {
 				field.JSON, field.tagged = jsonName, true
 			}
 			t.fields = append(t.fields, field)
+		}
+		if after = syntax.End(); syntax.Comment != nil {
+			after = syntax.Comment.End()
 		}
 	}
 	return t.fields

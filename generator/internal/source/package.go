@@ -29,6 +29,8 @@ type Package struct {
 	methods map[[2]string]bool
 	// absent holds the names that Declared has already searched for.
 	absent map[string]bool
+	// optionalByDefault and hasMarshalers are set on first use.
+	optionalByDefault, hasMarshalers *bool
 }
 
 // Decl is the declaration of a named type.

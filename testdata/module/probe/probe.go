@@ -25,7 +25,8 @@ var (
 )
 
 // Register makes a wiring.Controller known by its case and name.
-func Register(name string, controller any, rbacMarkers string) {
+func Register(name string, controller any, rbacMarkers string, status []wiring.Field) {
+	statusFields[name] = status
 	controllers[name], rules[name] = reflect.ValueOf(controller), rbacMarkers
 }
 
@@ -40,6 +41,8 @@ func Main() {
 		question, objects, _ := strings.Cut(rest, " ")
 		if question == "grants" {
 			fmt.Println(grants(subject, objects))
+		} else if question == "stores" {
+			fmt.Println(stores(subject, objects))
 		} else {
 			fmt.Println(answer(find(subject), question, objects))
 		}
@@ -58,7 +61,7 @@ func grants(controller, resource string) string {
 }
 
 func callAll(v reflect.Value) {
-	for _, name := range []string{"Refs", "Backrefs", "Selectors", "On"} {
+	for _, name := range []string{"Refs", "Backrefs", "Selectors", "On", "Suspended", "Every"} {
 		if f := v.FieldByName(name); f.IsValid() && !f.IsNil() {
 			call(f, slices.Repeat([]string{"{}"}, f.Type().NumIn())...)
 		}
@@ -135,6 +138,10 @@ func answer(v reflect.Value, question, objects string) string {
 		set.Call([]reflect.Value{obj, reflect.ValueOf(int64(7))})
 		status, _ := json.Marshal(obj.Elem().FieldByName("Status").Interface())
 		return string(status)
+	case "Suspended", "Every":
+		return fmt.Sprint(call(v.FieldByName(question), objects))
+	case "concludes":
+		return concludes(v, objects)
 	case "name":
 		return nameOf(v)
 	case "kind":
