@@ -3,8 +3,6 @@ package runtime
 import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kindred-gen/kindred/runtime/internal/content"
-	"github.com/kindred-gen/kindred/runtime/internal/marks"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/relation"
 )
@@ -51,34 +49,22 @@ func (h Many[T]) Keys() ([]client.ObjectKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if keys, named, err := r.Names(); named {
-		return keys, err
-	}
-	objects, err := r.List()
-	return object.Keys(objects), err
+	return r.Keys()
 }
 
 // Digest returns a hash of the content of the objects that List gives, without their metadata and status, and
 // salted with the primary's UID. Put it in a pod template to roll the pods when that content changes.
-func (h Many[T]) Digest() (string, error) { return h.digest(relation.Reader.List) }
+func (h Many[T]) Digest() (string, error) { return h.digest(false) }
 
 // Digest is that of [Many], but returns the error of Get for an object that is missing.
-func (h One[T]) Digest() (string, error) { return h.digest(named) }
+func (h One[T]) Digest() (string, error) { return h.digest(true) }
 
-func (s Signal) digest(read func(relation.Reader) ([]client.Object, error)) (string, error) {
+func (s Signal) digest(required bool) (string, error) {
 	r, err := s.reader()
 	if err != nil {
 		return "", err
 	}
-	objects, err := read(r)
-	var text []byte
-	for i := 0; err == nil && i < len(objects); i++ {
-		text, err = content.Append(text, objects[i])
-	}
-	if err != nil {
-		return "", err
-	}
-	return marks.Digest(r.Primary.GetUID(), text), nil
+	return r.Digest(required)
 }
 
 // Get returns a copy of the object. It returns nil, nil when the primary names none of this kind,
@@ -88,22 +74,10 @@ func (h One[T]) Get() (none T, _ error) {
 	if err != nil {
 		return none, err
 	}
-	objects, err := named(r)
-	if len(objects) == 0 {
+	keys, err := r.Keys()
+	if err != nil || len(keys) == 0 {
 		return none, err
 	}
-	return copyAs[T](h.Signal, objects[0]), nil
-}
-
-// named returns the one object that the primary names, if any.
-func named(r relation.Reader) ([]client.Object, error) {
-	keys, _, err := r.Names()
-	if err != nil || len(keys) == 0 {
-		return nil, err
-	}
 	obj, err := r.Get(keys[0])
-	if err != nil {
-		return nil, err
-	}
-	return []client.Object{obj}, nil
+	return copyAs[T](h.Signal, obj), err
 }

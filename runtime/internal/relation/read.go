@@ -54,22 +54,43 @@ func (r Reader) Get(key client.ObjectKey) (obj client.Object, err error) {
 		return nil, r.wrap(err)
 	}
 	if r.Actor.Got(r.Kind.GVK.GroupKind(), key, obj); obj == nil {
-		return nil, outcome.Missing(r.Name, r.Source.Watched, r.wrap(apierrors.NewNotFound(r.Kind.GroupResource(), key.Name)))
+		return nil, r.missing(key)
 	}
 	return obj, nil
+}
+
+func (r Reader) missing(key client.ObjectKey) error {
+	return outcome.Missing(r.Name, r.Source.Watched, r.wrap(apierrors.NewNotFound(r.Kind.GroupResource(), key.Name)))
+}
+
+// Keys returns those of the related objects in order, or for a reference those that the primary names.
+func (r Reader) Keys() ([]client.ObjectKey, error) {
+	if keys, named, err := r.Names(); named {
+		return keys, err
+	}
+	// A key needs no more than the cache has.
+	find := func(q index.Query) ([]client.Object, error) {
+		if s := r.Source; s.Installed() && s.Covers(q.Namespace) == nil {
+			return s.Find(r.Context, r.Actor, q)
+		}
+		return r.find(q)
+	}
+	objects, err := r.search(find)
+	return object.Keys(objects), err
 }
 
 // List returns the related objects in order. Where some of the primary's references or selectors are
 // invalid, those of the others come with the error.
 func (r Reader) List() (objects []client.Object, err error) {
 	keys, named, invalid := r.Names()
-	if named {
-		objects, err = r.getAll(keys)
-	} else {
-		var queries []index.Query
-		queries, invalid = r.mapper.(searcher).queries(r.Primary)
-		objects, err = r.search(queries)
+	if !named {
+		return r.search(r.find)
 	}
+	objects, err = r.getAll(keys)
+	return r.listed(objects, invalid, err)
+}
+
+func (r Reader) listed(objects []client.Object, invalid, err error) ([]client.Object, error) {
 	if err == nil {
 		r.Actor.Listed(r.Kind.GVK.GroupKind(), r.Name, objects)
 	}
@@ -91,15 +112,14 @@ func (r Reader) getAll(keys []client.ObjectKey) ([]client.Object, error) {
 	return objects, err
 }
 
-func (r Reader) search(queries []index.Query) ([]client.Object, error) {
-	var all []client.Object
-	for _, q := range queries {
-		found, err := r.find(q)
-		if all = append(all, found...); err != nil {
-			return object.Sorted(all), err
-		}
+func (r Reader) search(find func(index.Query) ([]client.Object, error)) (all []client.Object, err error) {
+	queries, invalid := r.mapper.(searcher).queries(r.Primary)
+	for i := 0; i < len(queries) && err == nil; i++ {
+		var found []client.Object
+		found, err = find(queries[i])
+		all = append(all, found...)
 	}
-	return object.Sorted(all), nil
+	return r.listed(object.Sorted(all), invalid, err)
 }
 
 func (r Reader) find(q index.Query) (found []client.Object, err error) {

@@ -104,6 +104,7 @@ type Relation struct {
 	mapping, handling backlog
 	// read has what runs have read, for reads, and the strangers' objects that they wait for, for owns.
 	read tracked
+	sums sums
 	// awaited is set once a run has asked whether its children are ready.
 	awaited atomic.Bool
 	// vetoed has the vetoes that wait for the end of a run, by primary and secondary.
@@ -200,7 +201,7 @@ func (r *Relation) Idle() bool { return r.mapping.idle() && r.handling.idle() }
 
 // Len counts the rows that the relation holds.
 func (r *Relation) Len() int {
-	rows := r.mapping.len() + r.handling.len() + r.read.rows()
+	rows := r.mapping.len() + r.handling.len() + r.read.rows() + r.sums.rows()
 	if t, ok := r.mapper.(tracker); ok {
 		rows += t.rows()
 	}

@@ -24,6 +24,9 @@ func (r *Relation) Receive(ev *watch.Event, step view.Step) {
 	d := &delta{first: ev.Before, last: ev.Last(), deleted: ev.After == nil, initial: ev.Initial, resync: ev.Resync(), steps: []view.Step{step}, beganAt: step.At}
 	why := r.causeOf(ev.Key, d)
 	r.observe(observe.Received, why, d, 0)
+	if ev.Before != nil && !d.resync {
+		r.sums.drop(ev.Key)
+	}
 	d.counts = ev.Counts(r.On) || r.Shape == Owns && owns{r}.matters(ev)
 	switch {
 	case !r.admits(ev.Key):

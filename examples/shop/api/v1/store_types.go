@@ -31,6 +31,15 @@ type StoreSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	Replicas int32 `json:"replicas,omitempty"`
+
+	// interval is the time between health checks.
+	// +kubebuilder:default="10m"
+	// +optional
+	Interval *metav1.Duration `json:"interval,omitempty"`
+
+	// suspend has the operator leave the Store as it is.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
 }
 
 // StoreStatus defines the observed state of Store.
@@ -39,29 +48,19 @@ type StoreStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions holds Ready.
+	// conditions holds Ready, Reconciling and Stalled.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// The Ready condition and its reasons.
-const (
-	ConditionReady = "Ready"
-
-	ReasonMissingReference = "MissingReference"
-	ReasonRollingOut       = "RollingOut"
-	ReasonUnhealthy        = "Unhealthy"
-	ReasonHealthy          = "Healthy"
-)
-
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
-// +kindred:controller:workers=4
-// +kindred:owns:kind=Deployment
+// +kindred:controller:workers=4,conditions=auto,suspend=.spec.suspend,every=.spec.interval
+// +kindred:owns:kind=Deployment,on=generation
 // +kindred:owns:kind=Service
 
 // Store is a web shop that serves a catalog.

@@ -44,10 +44,10 @@ func TestDemo(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred(), out)
 	g.Expect(out).To(SatisfyAll(
 		ContainSubstring("the wrong kind.\n  no reconcile\n"),
-		ContainSubstring("<- [Catalog: ConfigMap default/prices created]\n  Ready=False (RollingOut)"),
+		ContainSubstring("<- [Catalog: ConfigMap default/prices created]\n  Ready=False (DeploymentNotReady)"),
 		ContainSubstring("<- [Credentials: Secret default/payments updated]"),
 		MatchRegexp(`superseded: .*\n  reconcile default/corner <- \[Catalog: `),
-		ContainSubstring("Ready=True (Healthy)\n\nStopping"),
+		ContainSubstring("Ready=True (Succeeded)\n\nStopping"),
 	))
 }
 

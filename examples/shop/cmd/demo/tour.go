@@ -139,7 +139,7 @@ func (t *tour) report(ctx context.Context) error {
 	if err := errors.Join(runs.Err(), t.client.Get(ctx, corner, store)); err != nil {
 		return err
 	}
-	if ready := meta.FindStatusCondition(store.Status.Conditions, shopv1.ConditionReady); ready != nil {
+	if ready := meta.FindStatusCondition(store.Status.Conditions, "Ready"); ready != nil {
 		fmt.Fprintf(t.out, "  Ready=%s (%s)\n", ready.Status, ready.Reason)
 	}
 	return nil

@@ -63,7 +63,7 @@ var _ = Describe("A Store", func() {
 	readyReason := func(ctx context.Context) string {
 		GinkgoHelper()
 		Expect(k8sClient.Get(ctx, key, s)).To(Succeed())
-		return meta.FindStatusCondition(s.Status.Conditions, shopv1.ConditionReady).Reason
+		return meta.FindStatusCondition(s.Status.Conditions, "Ready").Reason
 	}
 	deployment := func(ctx context.Context) *appsv1.Deployment {
 		GinkgoHelper()
@@ -102,11 +102,11 @@ var _ = Describe("A Store", func() {
 	})
 
 	It("becomes ready when its Pods are up", func(ctx SpecContext) {
-		Expect(readyReason(ctx)).To(Equal(shopv1.ReasonRollingOut))
+		Expect(readyReason(ctx)).To(Equal("DeploymentNotReady"))
 
 		Expect(controlplane.FinishRollout(ctx, k8sClient, key)).To(Succeed())
 		expectOneRun(store.RelationDeployment)
-		Expect(readyReason(ctx)).To(Equal(shopv1.ReasonHealthy))
+		Expect(readyReason(ctx)).To(Equal("Succeeded"))
 		Expect(s.Status.ObservedGeneration).To(Equal(s.Generation))
 		Expect(deployment(ctx).Generation).To(BeEquivalentTo(1))
 	})
@@ -132,11 +132,26 @@ var _ = Describe("A Store", func() {
 	It("reports a missing catalog and notices when it appears", func(ctx SpecContext) {
 		Expect(k8sClient.Delete(ctx, catalog)).To(Succeed())
 		expectOneRun(store.RelationCatalog)
-		Expect(readyReason(ctx)).To(Equal(shopv1.ReasonMissingReference))
+		Expect(readyReason(ctx)).To(Equal("CatalogNotFound"))
 
 		Expect(k8sClient.Create(ctx, &corev1.ConfigMap{ObjectMeta: named(catalog.Name)})).To(Succeed())
 		expectOneRun(store.RelationCatalog)
-		Expect(readyReason(ctx)).To(Equal(shopv1.ReasonRollingOut))
+		Expect(readyReason(ctx)).To(Equal("DeploymentNotReady"))
+	})
+
+	It("is left alone while it is suspended", func(ctx SpecContext) {
+		suspend := func(value bool) {
+			Expect(k8sClient.Get(ctx, key, s)).To(Succeed())
+			s.Spec.Suspend, s.Spec.Replicas = value, 3
+			Expect(k8sClient.Update(ctx, s)).To(Succeed())
+		}
+		suspend(true)
+		Expect(settle()).To(BeEmpty())
+		Expect(deployment(ctx).Spec.Replicas).To(HaveValue(BeEquivalentTo(1)))
+
+		suspend(false)
+		expectOneRun(store.RelationPrimary)
+		Expect(deployment(ctx).Spec.Replicas).To(HaveValue(BeEquivalentTo(3)))
 	})
 
 	It("gets a deleted Service back", func(ctx SpecContext) {
@@ -156,6 +171,6 @@ var _ = Describe("A Store", func() {
 		Expect(runs).To(HaveLen(2))
 		Expect(runs[0].Superseded).To(BeTrue())
 		Expect(runs[1:].Relations()).To(ConsistOf(store.RelationCatalog))
-		Expect(readyReason(ctx)).To(Equal(shopv1.ReasonRollingOut))
+		Expect(readyReason(ctx)).To(Equal("DeploymentNotReady"))
 	})
 })

@@ -33,10 +33,11 @@ func rolledOutStore(t *testing.T) (*shopv1.Store, client.Client) {
 		Spec:       shopv1.StoreSpec{Catalog: "prices", Replicas: 1},
 	}
 	catalog := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "prices"}}
-	c := fake.NewClientBuilder().WithScheme(scheme).WithObjects(s, catalog).Build()
+	c := fake.NewClientBuilder().WithScheme(scheme).WithObjects(s, catalog).WithStatusSubresource(s).Build()
 
-	_, err := (&StoreReconciler{}).Reconcile(store.NewContext(t.Context(), c, s), s)
+	_, err := store.RunOnce(t.Context(), c, &StoreReconciler{}, s)
 	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(s.Status.Conditions).To(ContainElement(HaveField("Reason", "DeploymentNotReady")))
 	g.Expect(controlplane.FinishRollout(t.Context(), c, client.ObjectKeyFromObject(s))).To(Succeed())
 	return s, c
 }
@@ -71,7 +72,9 @@ func TestStoreThatIsBeingDeletedGetsNoChildren(t *testing.T) {
 	s.DeletionTimestamp = new(metav1.Now())
 	ctx := store.NewContext(t.Context(), c, s)
 
-	g.Expect(neverHealthy.Reconcile(ctx, s)).To(BeZero())
+	_, err := neverHealthy.Reconcile(ctx, s)
+
+	g.Expect(err).To(MatchError(ContainSubstring("its owner is being deleted")))
 	g.Expect(ctx.Service.List()).To(BeEmpty())
 }
 
@@ -80,10 +83,10 @@ func TestHealthWaitTimesOut(t *testing.T) {
 		g := NewWithT(t)
 		s, c := rolledOutStore(t)
 
-		_, err := neverHealthy.Reconcile(store.NewContext(t.Context(), c, s), s)
+		_, err := store.RunOnce(t.Context(), c, neverHealthy, s)
 
-		g.Expect(err).To(MatchError(context.DeadlineExceeded))
-		g.Expect(s.Status.Conditions).To(ConsistOf(HaveField("Reason", shopv1.ReasonUnhealthy)))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(s.Status.Conditions).To(ContainElement(HaveField("Reason", "Unhealthy")))
 	})
 }
 

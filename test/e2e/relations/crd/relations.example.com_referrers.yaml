@@ -157,9 +157,7 @@ spec:
                           description: Selects a key of a ConfigMap.
                           properties:
                             key:
-                              description: |-
-                                The key to select from the ConfigMap's Data field.
-                                Keys in the BinaryData field are not currently propagated to container env vars.
+                              description: The key to select.
                               type: string
                             name:
                               default: ""

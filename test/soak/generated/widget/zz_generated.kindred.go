@@ -109,6 +109,18 @@ func NewContext(ctx context.Context, c client.Client, obj *soakv1.Widget, opts .
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *soakv1.Widget, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *soakv1.Widget) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	finalize := func(run *kindred.Run, obj *soakv1.Widget) (reconcile.Result, error) {
+		return r.Finalize(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, finalize, obj, opts...)
+}
+
 // ConfigureRendered sets options of the relation Rendered.
 func ConfigureRendered(opts ...RelationOption) Option {
 	return wiring.Configure(RelationRendered, opts...)

@@ -50,9 +50,9 @@ type Plain interface {
 type Context struct {
 	*kindred.Run
 
-	// ConfigMap reads the ConfigMap objects that the App owns. From `+kindred:owns:kind=ConfigMap`
-	// on App.
-	ConfigMap kindred.Many[*corev1.ConfigMap]
+	// ConfigMap reads and writes the ConfigMap objects that the App owns. From
+	// `+kindred:owns:kind=ConfigMap` on App.
+	ConfigMap kindred.Owned[*corev1.ConfigMap]
 }
 
 // Setup adds the controller to the manager.
@@ -80,6 +80,18 @@ func From(ctx context.Context) *Context {
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *benchv1.App, opts ...Option) *Context {
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
+}
+
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *benchv1.App, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *benchv1.App) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	finalize := func(run *kindred.Run, obj *benchv1.App) (reconcile.Result, error) {
+		return r.Finalize(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, finalize, obj, opts...)
 }
 
 // ConfigureConfigMap sets options of the relation ConfigMap.
@@ -238,7 +250,7 @@ func declare() wiring.Controller[*benchv1.App] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		ConfigMap: wiring.ManyOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
+		ConfigMap: wiring.OwnedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
 	}
 }
 

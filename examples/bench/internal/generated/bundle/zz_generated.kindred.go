@@ -50,9 +50,9 @@ type Plain interface {
 type Context struct {
 	*kindred.Run
 
-	// Secret reads the Secret objects that the Bundle owns. From `+kindred:owns:kind=Secret` on
-	// Bundle.
-	Secret kindred.Many[*corev1.Secret]
+	// Secret reads and writes the Secret objects that the Bundle owns. From
+	// `+kindred:owns:kind=Secret` on Bundle.
+	Secret kindred.Owned[*corev1.Secret]
 
 	// Config reads the ConfigMap that the Bundle names. From `+kindred:ref:kind=ConfigMap` on
 	// BundleSpec.Config.
@@ -97,6 +97,15 @@ func From(ctx context.Context) *Context {
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *benchv1.Bundle, opts ...Option) *Context {
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
+}
+
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *benchv1.Bundle, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *benchv1.Bundle) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
 // ConfigureSecret sets options of the relation Secret.
@@ -316,7 +325,7 @@ func declare() wiring.Controller[*benchv1.Bundle] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:           run,
-		Secret:        wiring.ManyOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Secret:        wiring.OwnedOf[*corev1.Secret](run, RelationSecret, secretKind),
 		Config:        wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
 		Parts:         wiring.ManyOf[*corev1.ConfigMap](run, RelationParts, configMapKind),
 		Widget:        wiring.OneOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),

@@ -82,6 +82,15 @@ func NewContext(ctx context.Context, c client.Client, obj *benchv1.Mirror, opts 
 	return newContext(wiring.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *benchv1.Mirror, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *benchv1.Mirror) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(r), typed, nil, obj, opts...)
+}
+
 // ConfigureConfigMap sets options of the relation ConfigMap.
 func ConfigureConfigMap(opts ...RelationOption) Option {
 	return wiring.Configure(RelationConfigMap, opts...)

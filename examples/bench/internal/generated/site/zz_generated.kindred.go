@@ -48,9 +48,9 @@ type Plain interface {
 type Context struct {
 	*kindred.Run
 
-	// ConfigMap reads the ConfigMap objects that the Site owns. From `+kindred:owns:kind=ConfigMap`
-	// on Site.
-	ConfigMap kindred.Many[*corev1.ConfigMap]
+	// ConfigMap reads and writes the ConfigMap objects that the Site owns. From
+	// `+kindred:owns:kind=ConfigMap` on Site.
+	ConfigMap kindred.Owned[*corev1.ConfigMap]
 
 	// Secret reads the Secret that the Site names. From `+kindred:ref:kind=Secret` on
 	// SiteSpec.Secret.
@@ -83,6 +83,15 @@ func From(ctx context.Context) *Context {
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *benchv1.Site, opts ...Option) *Context {
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
+}
+
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *benchv1.Site, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *benchv1.Site) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
 // ConfigureConfigMap sets options of the relation ConfigMap.
@@ -262,7 +271,7 @@ func declare() wiring.Controller[*benchv1.Site] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:       run,
-		ConfigMap: wiring.ManyOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
+		ConfigMap: wiring.OwnedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
 		Secret:    wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
 		Pods:      wiring.ManyOf[*corev1.Pod](run, RelationPods, podKind),
 	}

@@ -94,6 +94,15 @@ func NewContext(ctx context.Context, c client.Client, obj *gitopsv1.Release, opt
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *gitopsv1.Release, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *gitopsv1.Release) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
+}
+
 // ConfigureHolds sets options of the relation Holds.
 func ConfigureHolds(opts ...RelationOption) Option {
 	return wiring.Configure(RelationHolds, opts...)

@@ -68,12 +68,19 @@ spec:
                 default: nginxinc/nginx-unprivileged:stable
                 description: image serves /usr/share/nginx/html on port 8080.
                 type: string
+              interval:
+                default: 10m
+                description: interval is the time between health checks.
+                type: string
               replicas:
                 default: 1
                 description: replicas is the number of Pods.
                 format: int32
                 minimum: 1
                 type: integer
+              suspend:
+                description: suspend has the operator leave the Store as it is.
+                type: boolean
             required:
             - catalog
             type: object
@@ -81,7 +88,7 @@ spec:
             description: status defines the observed state of Store
             properties:
               conditions:
-                description: conditions holds Ready.
+                description: conditions holds Ready, Reconciling and Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -2,7 +2,7 @@
 // Source: github.com/kindred-gen/kindred/examples/shop/api/v1
 
 // Package store is the typed controller of Store.
-// From `+kindred:controller:workers=4` on Store.
+// From `+kindred:controller:workers=4,conditions=auto,suspend=.spec.suspend,every=.spec.interval` on Store.
 package store
 
 import (
@@ -27,6 +27,7 @@ import (
 
 // +kubebuilder:rbac:groups=shop.example.com,resources=stores,verbs=get;list;watch;update;patch
 // +kubebuilder:rbac:groups=shop.example.com,resources=stores/status,verbs=get;update;patch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=shop.example.com,resources=stores/finalizers,verbs=update
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups="",resources=services,verbs=get;list;watch;create;update;patch;delete
@@ -52,13 +53,13 @@ type Plain interface {
 type Context struct {
 	*kindred.Run
 
-	// Deployment reads the Deployment objects that the Store owns. From
-	// `+kindred:owns:kind=Deployment` on Store.
-	Deployment kindred.Many[*appsv1.Deployment]
+	// Deployment reads and writes the Deployment objects that the Store owns. From
+	// `+kindred:owns:kind=Deployment,on=generation` on Store.
+	Deployment kindred.Owned[*appsv1.Deployment]
 
-	// Service reads the Service objects that the Store owns. From `+kindred:owns:kind=Service` on
-	// Store.
-	Service kindred.Many[*corev1.Service]
+	// Service reads and writes the Service objects that the Store owns. From
+	// `+kindred:owns:kind=Service` on Store.
+	Service kindred.Owned[*corev1.Service]
 
 	// Catalog reads the ConfigMap that the Store names. From `+kindred:ref:kind=ConfigMap` on
 	// StoreSpec.Catalog.
@@ -91,6 +92,15 @@ func From(ctx context.Context) *Context {
 // NewContext returns a Context for a unit test. Its handles read through c.
 func NewContext(ctx context.Context, c client.Client, obj *shopv1.Store, opts ...Option) *Context {
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
+}
+
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *shopv1.Store, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *shopv1.Store) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
 // ConfigureDeployment sets options of the relation Deployment.
@@ -253,15 +263,30 @@ func declare() wiring.Controller[*shopv1.Store] {
 		Workers: 4,
 		Status: wiring.AutoStatus(func(obj *shopv1.Store) *shopv1.StoreStatus {
 			return &obj.Status
-		}),
+		}, statusFields...),
 		SetObservedGeneration: func(obj *shopv1.Store, generation int64) {
 			obj.Status.ObservedGeneration = generation
+		},
+		Conditions: func(obj *shopv1.Store) *[]metav1.Condition {
+			return &obj.Status.Conditions
+		},
+		Suspended: func(obj *shopv1.Store) bool {
+			return obj.Spec.Suspend
+		},
+		Every: func(obj *shopv1.Store) time.Duration {
+			if obj.Spec.Interval != nil {
+				return obj.Spec.Interval.Duration
+			}
+			return 0
 		},
 		Relations: []wiring.Relation[*shopv1.Store]{{
 			Name:  RelationDeployment,
 			Shape: wiring.Owns,
 			Kinds: []wiring.Secondary[*shopv1.Store]{
-				wiring.Watch[*shopv1.Store, *appsv1.Deployment]{Kind: deploymentKind},
+				wiring.Watch[*shopv1.Store, *appsv1.Deployment]{
+					Kind: deploymentKind,
+					On:   deploymentChanged,
+				},
 			},
 		}, {
 			Name:  RelationService,
@@ -291,11 +316,22 @@ func declare() wiring.Controller[*shopv1.Store] {
 func newContext(run *kindred.Run) *Context {
 	return &Context{
 		Run:         run,
-		Deployment:  wiring.ManyOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
-		Service:     wiring.ManyOf[*corev1.Service](run, RelationService, serviceKind),
+		Deployment:  wiring.OwnedOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
+		Service:     wiring.OwnedOf[*corev1.Service](run, RelationService, serviceKind),
 		Catalog:     wiring.OneOf[*corev1.ConfigMap](run, RelationCatalog, configMapKind),
 		Credentials: wiring.OneOf[*corev1.Secret](run, RelationCredentials, secretKind),
 	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
+}
+
+// deploymentChanged reports whether an update counts. From
+// `+kindred:owns:kind=Deployment,on=generation` on Store.
+func deploymentChanged(before, after *appsv1.Deployment) bool {
+	return before.GetGeneration() != after.GetGeneration()
 }
 
 // catalogRefs returns the references at .spec.catalog.
@@ -317,7 +353,10 @@ func _(rerunKindredGenerate *shopv1.Store) {
 	var (
 		_ *shopv1.StoreStatus          = &rerunKindredGenerate.Status
 		_ int64                        = rerunKindredGenerate.Status.ObservedGeneration
+		_ []metav1.Condition           = rerunKindredGenerate.Status.Conditions
 		_ *shopv1.StoreSpec            = &rerunKindredGenerate.Spec
+		_ bool                         = rerunKindredGenerate.Spec.Suspend
+		_ *metav1.Duration             = rerunKindredGenerate.Spec.Interval
 		_ string                       = rerunKindredGenerate.Spec.Catalog
 		_ *corev1.LocalObjectReference = rerunKindredGenerate.Spec.Credentials
 	)

@@ -135,6 +135,18 @@ func NewContext(ctx context.Context, c client.Client, obj *childrenv1.Parent, op
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *childrenv1.Parent, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *childrenv1.Parent) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	finalize := func(run *kindred.Run, obj *childrenv1.Parent) (reconcile.Result, error) {
+		return r.Finalize(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, finalize, obj, opts...)
+}
+
 // ConfigureDeployment sets options of the relation Deployment.
 func ConfigureDeployment(opts ...RelationOption) Option {
 	return wiring.Configure(RelationDeployment, opts...)

@@ -88,6 +88,18 @@ func NewContext(ctx context.Context, c client.Client, obj *corev1.App, opts ...O
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *corev1.App, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *corev1.App) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	finalize := func(run *kindred.Run, obj *corev1.App) (reconcile.Result, error) {
+		return r.Finalize(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, finalize, obj, opts...)
+}
+
 // ConfigureDeployment sets options of the relation Deployment.
 func ConfigureDeployment(opts ...RelationOption) Option {
 	return wiring.Configure(RelationDeployment, opts...)
@@ -235,7 +247,7 @@ func declare() wiring.Controller[*corev1.App] {
 		Finalizer: "core.example.com/cleanup",
 		Status: wiring.AutoStatus(func(obj *corev1.App) *corev1.AppStatus {
 			return &obj.Status
-		}),
+		}, statusFields...),
 		SetObservedGeneration: func(obj *corev1.App, generation int64) {
 			obj.Status.ObservedGeneration = generation
 		},
@@ -262,6 +274,11 @@ func newContext(run *kindred.Run) *Context {
 		Deployment: wiring.OwnedOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
 		Config:     wiring.OneOf[*corev12.ConfigMap](run, RelationConfig, configMapKind),
 	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
 }
 
 // configRefs returns the references at .spec.config.

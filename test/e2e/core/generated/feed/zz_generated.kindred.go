@@ -95,6 +95,15 @@ func NewContext(ctx context.Context, c client.Client, obj *corev12.Feed, opts ..
 	return newContext(wiring.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *corev12.Feed, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *corev12.Feed) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(r), typed, nil, obj, opts...)
+}
+
 // ConfigureTopics sets options of the relation Topics.
 func ConfigureTopics(opts ...RelationOption) Option {
 	return wiring.Configure(RelationTopics, opts...)

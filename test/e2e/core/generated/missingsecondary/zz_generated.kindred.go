@@ -73,6 +73,15 @@ func NewContext(ctx context.Context, c client.Client, obj *corev1.ConfigMap, opt
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *corev1.ConfigMap, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *corev1.ConfigMap) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
+}
+
 // ConfigureWidget sets options of the relation Widget.
 func ConfigureWidget(opts ...RelationOption) Option {
 	return wiring.Configure(RelationWidget, opts...)

@@ -103,6 +103,15 @@ func NewContext(ctx context.Context, c client.Client, obj *corev1.Mount, opts ..
 	return newContext(wiring.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *corev1.Mount, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *corev1.Mount) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(r), typed, nil, obj, opts...)
+}
+
 // ConfigureMappedSecret sets options of the relation MappedSecret.
 func ConfigureMappedSecret(opts ...RelationOption) Option {
 	return wiring.Configure(RelationMappedSecret, opts...)

@@ -102,6 +102,15 @@ func NewContext(ctx context.Context, c client.Client, obj *policyv1.PodDisruptio
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *policyv1.PodDisruptionBudget, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *policyv1.PodDisruptionBudget) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
+}
+
 // ConfigureTyped sets options of the relation Typed.
 func ConfigureTyped(opts ...RelationOption) Option {
 	return wiring.Configure(RelationTyped, opts...)

@@ -124,6 +124,15 @@ func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Referrer,
 	return newContext(wiring.NewRun(ctx, c, declare(noHooks{}), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *relationsv1.Referrer, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *relationsv1.Referrer) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(r), typed, nil, obj, opts...)
+}
+
 // ConfigureConfig sets options of the relation Config.
 func ConfigureConfig(opts ...RelationOption) Option {
 	return wiring.Configure(RelationConfig, opts...)

@@ -120,6 +120,15 @@ func NewContext(ctx context.Context, c client.Client, obj *appsv1.Deployment, op
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *appsv1.Deployment, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *appsv1.Deployment) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
+}
+
 // ConfigureMounts sets options of the relation Mounts.
 func ConfigureMounts(opts ...RelationOption) Option {
 	return wiring.Configure(RelationMounts, opts...)

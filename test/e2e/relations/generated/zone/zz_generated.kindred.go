@@ -93,6 +93,15 @@ func NewContext(ctx context.Context, c client.Client, obj *relationsv1.Zone, opt
 	return newContext(wiring.NewRun(ctx, c, declare(), obj, opts...))
 }
 
+// RunOnce does for a unit test what [Setup] does for one run of the object that c holds under
+// obj's name, and then reads that into obj.
+func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *relationsv1.Zone, opts ...Option) (reconcile.Result, error) {
+	typed := func(run *kindred.Run, obj *relationsv1.Zone) (reconcile.Result, error) {
+		return r.Reconcile(newContext(run), obj)
+	}
+	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
+}
+
 // ConfigureChildren sets options of the relation Children.
 func ConfigureChildren(opts ...RelationOption) Option {
 	return wiring.Configure(RelationChildren, opts...)
