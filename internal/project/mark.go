@@ -25,7 +25,7 @@ func (p *project) markControllers() error {
 			switch {
 			case found && p.isMarked(reconciler):
 			case own && i == 0:
-				err = p.markPrimary(primary, r, controller)
+				err = p.markPrimary(primary, r, controller, p.isNew(reconciler, found, r))
 			default:
 				if !found {
 					reconciler, err = p.newReconciler(r, controller)
@@ -54,12 +54,26 @@ func (r resource) spelling() string {
 	return kind
 }
 
-func (p *project) markPrimary(primary typeRef, r resource, controller string) error {
+// isNew reports whether the resource's controller has no code yet, and so no conditions of its own.
+func (p *project) isNew(reconciler typeRef, found bool, r resource) bool {
+	if !found {
+		_, built := p.builderFor(r, func(method) bool { return true })
+		return !built
+	}
+	_, isStub := reconciler.asStub(p.File(func(f *edit.GoFile) bool { return f.Dir() == reconciler.Dir() && isStubTest(f, r.Path, r.Kind) }))
+	return isStub
+}
+
+func (p *project) markPrimary(primary typeRef, r resource, controller string, isNew bool) error {
 	if p.isMarked(primary) {
 		return nil
 	}
 	if primary.hasStatusWithoutSubresource() {
 		return p.mark(primary, r, controller, "status=manual")
+	}
+	if status, ok := p.findType(r.Kind+"Status", inPackage(r.Path)); ok && isNew && primary.declares(`Status`+status.typeName+"`json:\"status") &&
+		status.declares("Conditions[]metav1.Condition`json:\"conditions") {
+		return p.mark(primary, r, controller, "conditions=auto")
 	}
 	return p.mark(primary, r, controller)
 }

@@ -33,6 +33,12 @@ func (t typeRef) hasStatusWithoutSubresource() bool {
 	})
 }
 
+// declares reports whether the type has a field that starts with the text, which has no spaces.
+func (t typeRef) declares(text string) bool {
+	node, _ := t.TypeDeclaration(t.typeName)
+	return slices.ContainsFunc(edit.Nodes[*ast.Field](node), func(f *ast.Field) bool { return strings.HasPrefix(squeeze(t.Source(f)), text) })
+}
+
 // isPlainStruct reports whether the type can take methods, and be written as &T{}.
 func (t typeRef) isPlainStruct() bool {
 	node, _ := t.TypeDeclaration(t.typeName)

@@ -54,10 +54,10 @@ func TestInitBeforeAnyAPI(t *testing.T) {
 	// Go gives a folder named vendor a meaning of its own, and the scaffold imports a client already.
 	shop.Run("kubebuilder create api --group shop --version v1 --kind Vendor --resource --controller")
 	shop.Run(createAPI + "--group shop --kind Client --resource")
-	shop.Run("cd api && kindred init", "+kindred:controller:name=vendorcontroller")
+	shop.Run("cd api && kindred init", "+kindred:controller:conditions=auto,name=vendorcontroller")
 	checkIdempotent(t, shop)
 
-	shop.Replace("api/v1/client_types.go", "// +kindred:controller\n", "// +kindred:controller\n// +kindred:owns:kind=CronJob\n")
+	shop.Replace("api/v1/client_types.go", "// +kindred:controller:conditions=auto\n", "// +kindred:controller:conditions=auto\n// +kindred:owns:kind=CronJob\n")
 	shop.Run("rm -r internal/generated api/v1/zz_generated.deepcopy.go && make build")
 	workshop.Contains(t, shop.Read("config/rbac/role.yaml"), "cronjobs", "vendors/status")
 	shop.Run("go test ./internal/...")
@@ -92,8 +92,8 @@ func TestInitEveryKindOfResource(t *testing.T) {
 	shop.Replace("cmd/main.go", "StatefulSetReconciler{\n\t\tClient: mgr.GetClient(),\n\t\tScheme: mgr.GetScheme(),\n\t}", "StatefulSetReconciler{}")
 
 	output := shop.Run("kindred init",
-		"marked Store with +kindred:controller:rbacNamespace=mall-system",
-		"marked Store with +kindred:controller:name=seacrewstore,",
+		"marked Store with +kindred:controller:conditions=auto,rbacNamespace=mall-system",
+		"marked Store with +kindred:controller:conditions=auto,name=seacrewstore,",
 		"marked StoreBackupReconciler with +kindred:controller:for=example.com/operator/api/shop/v1.Store,name=storebackup,",
 		"marked DeploymentReconciler with +kindred:controller:for=k8s.io/api/apps/v1.Deployment,",
 		"marked UntypedReconciler with +kindred:controller:for=far.example.com/v1/Untyped,",

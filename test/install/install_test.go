@@ -132,16 +132,16 @@ func checkOperator(t *testing.T, shop *workshop.Shop) {
 		kubectl wait echo/sample --timeout=2m --for=jsonpath='{.status.text}'=second`)
 }
 
-// checkLinked checks that kindred adds no module to a binary but its own, and of that only runtime.
+// checkLinked checks that kindred adds no module to a binary but its own and kstatus's, and of its own only the runtime's core.
 func checkLinked(t *testing.T, shop *workshop.Shop) {
 	upstream := shop.Run("go list -deps -f '{{with .Module}} {{.Path}} {{end}}' sigs.k8s.io/controller-runtime")
 	linked := shop.Run(`go version -m bin/operator | awk '$1 == "dep" { print $2 }'`, "github.com/kindred-gen/kindred")
 	for module := range strings.FieldsSeq(linked) {
-		if module != "github.com/kindred-gen/kindred" && !strings.Contains(" "+upstream+" ", " "+module+" ") {
+		if !strings.Contains(" github.com/kindred-gen/kindred sigs.k8s.io/cli-utils "+upstream+" ", " "+module+" ") {
 			t.Errorf("the operator links %s, which controller-runtime does not need", module)
 		}
 	}
-	if got := shop.Run("go list -deps . | grep kindred-gen"); got != "github.com/kindred-gen/kindred/runtime" {
-		t.Errorf("the operator links more than the runtime:\n%s", got)
+	if got := shop.Run("go list -deps . | grep kindred-gen | grep -Ev 'kindred/runtime/(internal/|wiring)'"); got != "github.com/kindred-gen/kindred/runtime" {
+		t.Errorf("the operator links more than the runtime's core:\n%s", got)
 	}
 }
