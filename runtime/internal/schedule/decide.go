@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kindred-gen/kindred/runtime/internal/cause"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
@@ -129,9 +128,12 @@ func (s *Scheduler) judge(e *entry, w *Wakeup) (decision observe.Decision, notif
 	return s.judge(e, w)
 }
 
-// steadyEcho is the delay past which a chain of runs for own writes slows down no further. Such a
-// chain may be making progress, one deletion at a time.
-const steadyEcho = time.Second
+// Runs for own writes slow down as retries do, but only this far: a chain of them may be making progress, one
+// deletion at a time. The controller's rate limiter is left to failures, since it may ration all keys together.
+const (
+	firstEcho  = 5 * time.Millisecond
+	steadyEcho = time.Second
+)
 
 // limit arranges a run for the primary's own writes, which neither skips a backoff nor spins. A
 // reconciler that is not quiet counts on such runs, so after a success it gets one at once.
@@ -141,8 +143,8 @@ func (s *Scheduler) limit(e *entry, pace Pace) {
 	case !s.Quiet && pace.Quiet == 0:
 		s.enqueue(e, 0)
 	default:
-		if s.Quiet && e.echoDelay < steadyEcho {
-			e.echoDelay = max(s.limiter.When(reconcile.Request{NamespacedName: e.key}), 1)
+		if s.Quiet {
+			e.echoDelay = min(max(2*e.echoDelay, firstEcho), steadyEcho)
 		}
 		e.echo = true
 		s.schedule(e, max(e.echoDelay, pace.Quiet), 0, true)

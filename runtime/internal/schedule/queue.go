@@ -65,9 +65,6 @@ func (q Queue) AddWithOpts(opts priorityqueue.AddOpts, requests ...reconcile.Req
 		}
 		q.mu.Lock()
 		if e := q.entry(key, true); e != nil {
-			if opts.RateLimited {
-				e.echo, e.echoDelay = false, 0
-			}
 			q.schedule(e, after, priority, opts.RateLimited)
 		}
 		q.mu.Unlock()
@@ -103,11 +100,10 @@ func (s *Scheduler) begin(e *entry) (priority int, ok bool) {
 		s.queue.Done(e)
 		return 0, false
 	}
-	if !e.echo && e.echoDelay > 0 {
+	if !e.echo {
 		e.echoDelay = 0
-		s.limiter.Forget(reconcile.Request{NamespacedName: e.key})
 	}
-	e.run, e.dequeuedAt = &Run{Causes: e.causes, Known: e.standing != Unknown, echo: e.echo}, watch.Tick()
+	e.run, e.dequeuedAt = &Run{Causes: e.causes, Known: e.standing != Unknown}, watch.Tick()
 	e.run.Key = e.key
 	e.run.WokenAt(e.wokenAt)
 	e.settle()
@@ -143,12 +139,8 @@ func (q Queue) Done(request reconcile.Request) {
 	}
 }
 
-// Forget ends a backoff. That of a chain of runs for own writes lasts until something else causes a run.
-func (q Queue) Forget(request reconcile.Request) {
-	if run := q.Running(request.NamespacedName); run == nil || !run.echo {
-		q.limiter.Forget(request)
-	}
-}
+// Forget ends a backoff.
+func (q Queue) Forget(request reconcile.Request) { q.limiter.Forget(request) }
 
 // NumRequeues asks the rate limiter.
 func (q Queue) NumRequeues(request reconcile.Request) int { return q.limiter.NumRequeues(request) }

@@ -15,8 +15,6 @@ type Run struct {
 	Causes cause.List
 	// Known is set where the cache held the primary at the dequeue.
 	Known bool
-	// echo is set where only own writes have caused the run.
-	echo bool
 
 	// The scheduler's lock guards these. echoes is set where own writes call for another run.
 	echoes   bool

@@ -67,7 +67,7 @@ type entry struct {
 	standing Standing
 	// queued means that a run is due now.
 	queued bool
-	// echo is set where the run in progress, or the next, is owed for no more than own writes.
+	// echo is set where only own writes call for the next run.
 	echo bool
 	// causes is for the next run. wokenAt is the tick of the latest.
 	causes  cause.List
@@ -84,7 +84,7 @@ type entry struct {
 	held      *held
 }
 
-// timer is a RequeueAfter, or with limited a delay from the rate limiter. Any run replaces it.
+// timer is a RequeueAfter, or with limited a backoff or the delay after own writes. Any run replaces it.
 type timer struct {
 	*time.Timer
 	due     time.Duration
