@@ -93,17 +93,24 @@ type Step struct {
 	from, to              string
 	uid                   types.UID
 	deletes, gone, intent bool
-	writes                []*Write
+	// pending has the object's writes that the watch had yet to show, and writes those of them that the step may hold.
+	pending, writes []*Write
 }
 
 func stepOf(ev *watch.Event, writes []*Write) Step {
 	if len(writes) == 0 || ev.Resync() {
 		return Step{}
 	}
-	return Step{
+	step := Step{
 		from: object.Version(ev.Before), to: ev.Last().GetResourceVersion(), uid: ev.Last().GetUID(),
-		deletes: ev.Deletes(), gone: ev.After == nil, intent: ev.ChangesIntent(), writes: writes, Unprovable: ev.After == nil,
+		deletes: ev.Deletes(), gone: ev.After == nil, intent: ev.ChangesIntent(), pending: writes, Unprovable: ev.After == nil,
 	}
+	for _, w := range writes {
+		if w.done() == 0 || step.share(w) != Foreign {
+			step.writes = append(step.writes, w)
+		}
+	}
+	return step
 }
 
 // Authorship is how much of an event a primary's runs have written.
@@ -119,6 +126,28 @@ const (
 	Proven
 )
 
+// share says how much of the step is that of a write which has returned.
+func (s *Step) share(w *Write) Authorship {
+	switch {
+	case w.uid != s.uid:
+	case w.final && s.gone:
+		return Proven
+	case w.deletes:
+		if s.deletes {
+			return Unproven
+		}
+	case w.conditional && object.AtLeast(s.from, w.from) && object.AtLeast(w.to, s.to) && !object.AtLeast(s.from, s.to):
+		if s.Unprovable {
+			return Unproven
+		}
+		return Proven
+	// A write that changes nothing is answered with another writer's version.
+	case w.to == s.to && (!w.toStatus || !s.intent):
+		return Unproven
+	}
+	return Foreign
+}
+
 // Author judges the step for a primary. writtenAt is the tick from which reads have shown all of it.
 // Where the answer depends on a write that has not returned, that is inFlight.
 func (s *Step) Author(primary client.ObjectKey) (a Authorship, writtenAt uint64, inFlight *Write) {
@@ -127,27 +156,18 @@ func (s *Step) Author(primary client.ObjectKey) (a Authorship, writtenAt uint64,
 			continue
 		}
 		doneAt := w.done()
-		switch {
-		case doneAt == 0:
+		if doneAt == 0 {
 			inFlight = w
-		case w.uid != s.uid:
-		case w.final && s.gone:
+			continue
+		}
+		switch share := s.share(w); {
+		case share == Foreign:
+		case share == Proven:
 			return Proven, min(doneAt, s.At), nil
-		case w.deletes:
-			if s.deletes {
-				return Unproven, s.At, nil
-			}
-		case w.conditional && object.AtLeast(s.from, w.from) && object.AtLeast(w.to, s.to) && !object.AtLeast(s.from, s.to):
-			if s.Unprovable {
-				return Unproven, s.At, nil
-			}
-			return Proven, min(doneAt, s.At), nil
-		// A write that changes nothing is answered with another writer's version.
-		case w.to == s.to && (!w.toStatus || !s.intent):
-			a, writtenAt = Unproven, s.At
-			if !s.Unprovable {
-				writtenAt = min(doneAt, s.At)
-			}
+		case w.deletes, s.Unprovable:
+			return Unproven, s.At, nil
+		default:
+			a, writtenAt = Unproven, min(doneAt, s.At)
 		}
 	}
 	if inFlight != nil || a == Foreign {
@@ -158,34 +178,35 @@ func (s *Step) Author(primary client.ObjectKey) (a Authorship, writtenAt uint64,
 
 // Involves reports whether the primary has a write that the step may hold.
 func (s *Step) Involves(primary client.ObjectKey) bool {
-	return slices.ContainsFunc(s.writes, func(w *Write) bool { return w.by == primary })
+	return slices.ContainsFunc(s.pending, func(w *Write) bool { return w.by == primary })
 }
 
-// Join appends newer steps, and drops the older ones that no primary could tell from a later one. It never
-// changes its arguments, which wake-ups that wait for a write still read.
-func Join(older, newer []Step) []Step {
-	all := slices.Concat(older, newer)
-	type signature struct {
-		by client.ObjectKey
-		as Authorship
-	}
-	var later []signature
-	for i := len(all) - 1; i >= 0; i-- {
-		var sig signature
-		plain := true
-		for _, w := range all[i].writes {
-			a, _, inFlight := all[i].Author(w.by)
-			if inFlight != nil || a != Foreign && sig.as != Foreign && sig.by != w.by {
-				plain = false
-			} else if a != Foreign {
-				sig = signature{w.by, a}
+// Join appends newer steps, and drops the older ones that tell no primary more than a later one does. It
+// never changes its arguments, which wake-ups that wait for a write still read.
+func Join(older, newer []Step) (kept []Step) {
+	// authors has those who may have written every step so far, and the least that is known to be theirs. A
+	// foreign step wakes all others, whatever came before it.
+	authors := map[client.ObjectKey]Authorship{}
+	for _, step := range slices.Backward(slices.Concat(older, newer)) {
+		tells := kept == nil
+		for i := 0; tells && i < len(step.writes); i++ {
+			authors[step.writes[i].by] = Proven + 1
+		}
+		for primary, least := range authors {
+			switch a, _, inFlight := step.Author(primary); {
+			case inFlight != nil:
+				tells = true
+			case a == Foreign:
+				tells = true
+				delete(authors, primary)
+			case a < least:
+				tells, authors[primary] = true, a
 			}
 		}
-		if plain && slices.Contains(later, sig) {
-			all = slices.Delete(all, i, i+1)
-		} else if plain {
-			later = append(later, sig)
+		if tells {
+			kept = append(kept, step)
 		}
 	}
-	return all
+	slices.Reverse(kept)
+	return kept
 }
