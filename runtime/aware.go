@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/engine"
+	"github.com/kindred-gen/kindred/runtime/internal/view"
 )
 
 // RunAware wraps a client of the manager's cluster, so that each call that is made with the context of a run
@@ -16,12 +17,17 @@ func RunAware(c client.Client) client.Client {
 	if _, already := c.(runAware); already {
 		return c
 	}
-	return runAware{c}
+	return runAware{c, &view.Binding{}}
 }
 
-type runAware struct{ client.Client }
+type runAware struct {
+	client.Client
+	binding *view.Binding
+}
 
-func (c runAware) in(ctx context.Context) client.Client { return engine.Through(ctx, c.Client) }
+func (c runAware) in(ctx context.Context) client.Client {
+	return engine.Through(ctx, c.Client, c.binding)
+}
 
 func (c runAware) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	return c.in(ctx).Get(ctx, key, obj, opts...)

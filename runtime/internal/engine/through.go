@@ -10,13 +10,11 @@ import (
 
 // Through returns c, made aware of the run that ctx belongs to, if any. What c adds to the manager's
 // client, such as a field owner, stays.
-func Through(ctx context.Context, c client.Client) client.Client {
+func Through(ctx context.Context, c client.Client, binding *view.Binding) client.Client {
 	r := From(ctx)
 	// A manager's client may be run-aware itself, and a unit test has no cache to be ahead of.
 	if r == nil || !r.engine.Primary.Watched || view.Inside(ctx) {
 		return c
 	}
-	aware := r.aware
-	aware.Client = c
-	return &aware
+	return r.aware.Over(c, binding)
 }

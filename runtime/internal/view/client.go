@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -25,6 +24,9 @@ type Client struct {
 	Actor *Actor
 	// Primary is told of the requests that concern the run's own object.
 	Primary Primary
+
+	// binding is nil where the client below is the manager's.
+	binding *Binding
 }
 
 // inside marks the context of a call that a run's client has taken, since the client below may be run-aware too.
@@ -54,72 +56,6 @@ type Primary interface {
 	Around(gvk schema.GroupVersionKind, obj client.Object, request *Request, send func() error) error
 }
 
-// A route is how a read is served. For a related kind that must be the informer whose event caused
-// the run, or the server: another informer could lag behind it, or hold in full what is meant to be metadata.
-type route int
-
-const (
-	// asAsked is the manager's client and nothing else.
-	asAsked route = iota
-	// clientCached is the manager's client, which reads the source's informer, with the overlay.
-	clientCached
-	// clientLive is the manager's client, which reads from the API server.
-	clientLive
-	// direct is the source's store, with the overlay.
-	direct
-	// live is the API server.
-	live
-)
-
-func (v *View) route(ctx context.Context, t object.Type, namespace string) (*Source, route, error) {
-	sources := v.related[t.GVK.GroupKind()]
-	if v.Cache == nil {
-		return nil, asAsked, nil
-	}
-	if len(sources) == 0 {
-		return v.routeUnrelated(ctx, t, namespace)
-	}
-	best := slices.MaxFunc(sources, func(a, b *Source) int { return a.fit(t) - b.fit(t) })
-	switch {
-	case best.Covers(namespace) != nil && best.Cache == v.Cache:
-		// It refuses such a namespace before it starts any informer, or is set to read it live.
-		return best, asAsked, nil
-	case best.Missing() || !best.holds(t):
-		return best, live, nil
-	case best.Type != t || best.Cache != v.Cache:
-		return best, direct, nil
-	}
-	if err := best.Await(ctx); err != nil {
-		return nil, 0, err
-	}
-	if best.served.Load() == 0 {
-		cached, err := best.readByClient(ctx, cmp.Or(namespace, best.Namespaces()[0]))
-		if err != nil {
-			return nil, 0, err
-		}
-		how := clientLive
-		if cached {
-			how = clientCached
-		}
-		best.served.Store(int32(how))
-	}
-	return best, route(best.served.Load()), nil
-}
-
-func (s *Source) holds(t object.Type) bool {
-	return s.Watched && (s.Type == t || t.Form == object.Metadata)
-}
-
-// fit ranks the sources of a kind for a read.
-func (s *Source) fit(t object.Type) (rank int) {
-	for _, better := range []bool{s.holds(t), s.Watched, s.Cache == s.view.Cache, s.Type == t} {
-		if rank *= 2; better {
-			rank++
-		}
-	}
-	return rank
-}
-
 func (c *Client) typeOf(obj runtime.Object) (object.Type, error) {
 	gvk, err := c.GroupVersionKindFor(obj)
 	if meta.IsListType(obj) {
@@ -133,6 +69,9 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	ctx = inside{ctx}
 	t, err := c.typeOf(obj)
 	if err != nil {
+		return err
+	}
+	if key.Namespace, err = c.confine(ctx, t, key.Namespace); err != nil {
 		return err
 	}
 	c.Primary.Getting(t.GVK.GroupKind(), key)
@@ -151,7 +90,9 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 }
 
 func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, obj client.Object, opts []client.GetOption) error {
-	s, how, err := c.View.route(ctx, t, key.Namespace)
+	s, how, err := c.View.route(ctx, t, key.Namespace, func(s *Source) bool {
+		return s.Cache == c.View.Cache || s.Version(s.Normalize(key)) != "" || s.Spans(index.Selection{Namespace: key.Namespace, Selector: labels.Everything()})
+	})
 	if err != nil {
 		return err
 	}
@@ -159,9 +100,6 @@ func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, o
 		return c.Client.Get(ctx, key, obj, append(slices.Clip(opts), &tuning{unobserved: s != nil})...)
 	}
 	own := s.Normalize(key)
-	if own.Namespace, err = s.confine(ctx, own.Namespace); err != nil {
-		return err
-	}
 	var found client.Object
 	switch {
 	case how == clientLive:
@@ -207,13 +145,26 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 		return err
 	}
 	options := (&client.ListOptions{}).ApplyOptions(opts)
+	c.confineList(ctx, t, options)
 	c.Primary.Listing(t.GVK.GroupKind(), options)
-	s, how, err := c.View.route(ctx, t, options.Namespace)
+	indexed := func(s *Source) bool { _, known := s.queryOf(options); return known && s.Type == t }
+	s, how, err := c.View.route(ctx, t, options.Namespace, func(s *Source) bool {
+		if options.FieldSelector != nil {
+			return indexed(s)
+		}
+		return s.Cache == c.View.Cache || s.Spans(selectionOf(options))
+	})
+	if how == live && options.FieldSelector != nil {
+		// The server has refused this field before.
+		if other := c.View.unrelatedSource(t, options.Namespace); other != nil && indexed(other) {
+			s, how = other, clientCached
+		}
+	}
 	if err == nil {
 		err = c.list(ctx, s, how, t, list, options)
 	}
 	// Only the manager's cache has a user's field index, so the read is served as for any other kind.
-	if s != nil && options.FieldSelector != nil && apierrors.IsBadRequest(err) && how != clientLive && (t.Form == object.Metadata || s.Whole()) {
+	if s != nil && options.FieldSelector != nil && apierrors.IsBadRequest(err) && how == live && (t.Form == object.Metadata || s.Whole()) {
 		if s, how, err = c.View.routeUnrelated(ctx, t, options.Namespace); err == nil {
 			err = c.list(ctx, s, how, t, list, options)
 		}
@@ -230,24 +181,18 @@ func (c *Client) list(ctx context.Context, s *Source, how route, t object.Type, 
 	if how == asAsked {
 		return c.Client.List(ctx, list, options, &tuning{unobserved: s != nil})
 	}
-	if bound := s.boundNamespace(ctx); bound != "" {
-		options.Namespace = bound
-	}
 	var objects []client.Object
 	switch {
 	case how == clientCached:
 		return c.listCached(ctx, s, c.Client, list, options)
 	case how == direct && s.Type == t:
 		return c.listCached(ctx, s, s.Cache, list, options)
-	case how == direct && options.FieldSelector == nil:
+	case how == direct:
 		objects, err = s.Find(ctx, c.Actor, index.Query{Selection: selectionOf(options)})
 	case how == clientLive:
 		return c.listAsAsked(ctx, c.Client, t, list, options)
 	case options.Limit > 0 && (options.Namespace != "" || s.Namespaces()[0] == ""):
 		// As asked, so that paging works.
-		if err := s.Covers(options.Namespace); err != nil {
-			return err
-		}
 		return c.listAsAsked(ctx, c.View.Live, t, list, options)
 	default:
 		objects, err = s.fetchList(ctx, c.Actor, t, options)

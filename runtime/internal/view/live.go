@@ -2,12 +2,10 @@ package view
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
@@ -45,32 +43,12 @@ func (s *Source) unlessOptional(err error) error {
 	return err
 }
 
-// boundNamespace returns the namespace that the manager's client is bound to, or "". Such a client fills it in
-// before it passes a read on, and this read fails before any request.
-func (s *Source) boundNamespace(ctx context.Context) string {
-	v := s.view
-	if !s.Namespaced() || v.Cache == nil || s.Cache != v.Cache {
-		return ""
-	}
-	if known := v.bound.Load(); known != nil {
-		return *known
-	}
-	probe := object.NewMetadata(s.Type.GVK)
-	if _, err := v.Client.IsObjectNamespaced(probe); err != nil {
-		return ""
-	}
-	_ = v.Client.SubResource("status").Get(ctx, probe, probe)
-	v.bound.Store(&probe.Namespace)
-	return probe.Namespace
-}
-
 // confine keeps a read that bypasses the manager's client to the namespaces which that would serve.
-func (s *Source) confine(ctx context.Context, namespace string) (string, error) {
-	if bound := s.boundNamespace(ctx); bound != "" {
-		if namespace != "" && namespace != bound {
-			return "", fmt.Errorf("namespace %q is not %q, to which the manager's client is bound", namespace, bound)
+func (s *Source) confine(ctx context.Context, namespace string) (_ string, err error) {
+	if v := s.view; v.Cache != nil && s.Cache == v.Cache {
+		if namespace, err = v.binding.confine(ctx, v.Client, s.Type, namespace); err != nil {
+			return "", err
 		}
-		namespace = bound
 	}
 	return namespace, s.Covers(namespace)
 }
@@ -80,9 +58,8 @@ func (s *Source) fetch(ctx context.Context, by *Actor, as object.Type, key clien
 	if key.Namespace, err = s.confine(ctx, key.Namespace); err != nil {
 		return nil, err
 	}
-	// The client would refuse to ask, with an error that is retried for ever. No object has such a key.
-	if key.Name == "" || s.Namespaced() && key.Namespace == "" ||
-		len(rest.IsValidPathSegmentName(key.Name))+len(rest.IsValidPathSegmentName(key.Namespace)) > 0 {
+	// The client would refuse to ask, with an error that is retried for ever.
+	if !s.Holds(key) {
 		return nil, nil
 	}
 	var obj client.Object
@@ -122,7 +99,7 @@ func (s *Source) share(ctx context.Context, by *Actor, q watch.Question, ask fun
 		return objects, err
 	}
 	q.Version = "after " + s.Progress(q.Key.Namespace)
-	objects, sentAt, err := s.Share(ctx, q, max(by.wokenAt(), s.view.lastWrite.Load()), ask)
+	objects, sentAt, err := s.Share(ctx, q, max(by.wokenAt(), s.lastWrite.Load()), ask)
 	by.WokenAt(sentAt)
 	return objects, err
 }
@@ -154,11 +131,7 @@ func (s *Source) namespacesOf(ctx context.Context, options *client.ListOptions) 
 	if _, selectable := selectionOf(options).Selector.Requirements(); !selectable || !s.Namespaced() && options.Namespace != "" {
 		return nil, nil
 	}
-	namespace := options.Namespace
-	if s.boundNamespace(ctx) != "" {
-		namespace = "" // Such a client overrides a list's.
-	}
-	switch namespace, err := s.confine(ctx, namespace); {
+	switch namespace, err := s.confine(ctx, options.Namespace); {
 	case err != nil:
 		return nil, err
 	case namespace != "":
@@ -210,7 +183,7 @@ func (v *View) sightList(by *Actor, as object.Type, options *client.ListOptions,
 	for _, s := range sources {
 		f := &flight{at: watch.Tick()}
 		s.mu.Lock()
-		s.lists, f.progress = append(s.lists, f), s.allProgress()
+		s.lists, f.progress = append(s.lists, f), s.AllProgress()
 		s.mu.Unlock()
 		// Only a whole list by labels alone says anything of the objects that it lacks.
 		var expected []client.Object

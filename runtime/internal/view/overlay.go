@@ -2,7 +2,6 @@ package view
 
 import (
 	"maps"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,7 +41,7 @@ type state struct {
 }
 
 type doubt struct {
-	// by is the primary whose searches it concerns.
+	// by is the primary whose searches it concerns, or zero for all.
 	by client.ObjectKey
 	at uint64
 }
@@ -62,12 +61,10 @@ func (st *state) over(cached client.Object, progress string) (obj client.Object,
 	switch {
 	case st == nil:
 		return cached, false
-	case cached == nil:
-		applies = !object.AtLeast(progress, st.version)
-	case st.deleted && cached.GetUID() == st.uid:
+	case st.deleted && cached != nil && cached.GetUID() == st.uid:
 		applies = st.gone || cached.GetDeletionTimestamp() == nil
 	default:
-		applies = !object.AtLeast(cached.GetResourceVersion(), st.version)
+		applies = !object.AtLeast(progress, st.version) && !object.AtLeast(object.Version(cached), st.version)
 	}
 	if !applies {
 		return cached, false
@@ -81,12 +78,8 @@ func (st *state) vague() bool { return st != nil && st.obj == nil && !st.gone }
 // passedBy reports whether the event has brought the store up to the state.
 func (st *state) passedBy(ev *watch.Event) bool {
 	last := ev.Last()
-	switch same := last.GetUID() == st.uid; {
-	case same && ev.After == nil:
-		// An object that has left the cache's filter is let go, whatever was written to it since.
-		return true
-	case same && st.deleted:
-		return !st.gone && last.GetDeletionTimestamp() != nil
+	if st.deleted && last.GetUID() == st.uid {
+		return ev.After == nil || !st.gone && last.GetDeletionTimestamp() != nil
 	}
 	return passes(last.GetResourceVersion(), st.version)
 }
@@ -174,10 +167,10 @@ func (e *entry) saw(by *Actor, seen sighting) {
 func (s *Source) OnEvent(ev *watch.Event) {
 	var step Step
 	var skipped []client.ObjectKey
-	s.mu.Lock()
-	if ev.Relisted {
-		s.relistedAt = watch.Tick()
+	if ev.Relisted || ev.Update() && object.Newer(ev.Before.GetResourceVersion(), ev.After.GetResourceVersion()) {
+		s.view.suspect()
 	}
+	s.mu.Lock()
 	for _, f := range s.lists {
 		f.show(ev)
 	}
@@ -195,9 +188,7 @@ func (s *Source) OnEvent(ev *watch.Event) {
 
 // OnRestart has the sweep look at every entry, whose events may have been missed.
 func (s *Source) OnRestart() {
-	s.mu.Lock()
-	s.relistedAt = watch.Tick()
-	s.mu.Unlock()
+	s.view.suspect()
 	if s.Listener != nil {
 		s.Listener.OnRestart()
 	}
@@ -231,6 +222,9 @@ func (e *entry) observe(ev *watch.Event) (skipped []client.ObjectKey) {
 		if e.state = &lingering; lingering.passedBy(ev) {
 			e.state = nil
 		}
+	case st.gone && ev.Before == nil && ev.After.GetUID() != st.uid:
+		// An earlier object of that name, unless a restore has taken versions back.
+		e.doubt = &doubt{at: watch.Tick()}
 	}
 
 	for seen := range e.seen {
@@ -244,122 +238,4 @@ func (e *entry) observe(ev *watch.Event) (skipped []client.ObjectKey) {
 		}
 	}
 	return skipped
-}
-
-// flight is a request on its way. Its answer may come after the events for the versions in it.
-type flight struct {
-	at uint64
-	// progress is the store's at the start, by namespace for a list.
-	progress map[string]string
-	// known is the object as it was known at the start, if at all. It has the UID and the version.
-	known state
-	shown map[client.ObjectKey][]string
-}
-
-func (f *flight) show(ev *watch.Event) {
-	if f.shown == nil {
-		f.shown = map[client.ObjectKey][]string{}
-	}
-	f.shown[ev.Key] = append(f.shown[ev.Key], object.Version(ev.Before), ev.Last().GetResourceVersion())
-}
-
-// depart begins a request about one object. w may be nil.
-func (s *Source) depart(key client.ObjectKey, w *Write) *flight {
-	f := &flight{at: watch.Tick()}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.change(key, func(e *entry) {
-		if e.flights = append(e.flights, f); w != nil {
-			e.writes = append(slices.Clip(e.writes), w)
-		}
-		f.progress = map[string]string{"": s.Progress(key.Namespace)}
-		f.known = s.knownLocked(key)
-	})
-	return f
-}
-
-func (s *Source) knownLocked(key client.ObjectKey) state {
-	progress := s.Progress(key.Namespace)
-	cached := s.Get(key)
-	if e := s.entries.Get(key); e != nil {
-		if _, applies := e.state.over(cached, progress); applies {
-			return *e.state
-		}
-	}
-	if cached == nil {
-		return state{}
-	}
-	return state{obj: cached, uid: cached.GetUID(), version: cached.GetResourceVersion()}
-}
-
-// land ends a request about one object.
-func (s *Source) land(key client.ObjectKey, f *flight, edit func(*entry) (skipped []client.ObjectKey)) {
-	var skipped []client.ObjectKey
-	s.mu.Lock()
-	s.change(key, func(e *entry) {
-		e.flights = slices.DeleteFunc(e.flights, func(other *flight) bool { return other == f })
-		skipped = edit(e)
-	})
-	s.mu.Unlock()
-	s.rerun(skipped)
-}
-
-// Where a version that a flight has brought back stands with the watch.
-type standing int
-
-const (
-	// ahead: the watch has yet to show it.
-	ahead standing = iota
-	// shown: it has, or it never will, because the object lies outside the cache's filter.
-	shown
-	// skipped: a relist has jumped over it.
-	skipped
-)
-
-func (f *flight) standing(key client.ObjectKey, version string) standing {
-	progress, ok := f.progress[key.Namespace]
-	if !ok {
-		progress = f.progress[""]
-	}
-	switch events := f.shown[key]; {
-	case object.AtLeast(progress, version), slices.Contains(events, version):
-		return shown
-	case slices.ContainsFunc(events, func(later string) bool { return object.Newer(later, version) }):
-		return skipped
-	}
-	return ahead
-}
-
-// sight notes that a run has been given obj by the server.
-func (s *Source) sight(e *entry, f *flight, by *Actor, obj client.Object) (missed []client.ObjectKey) {
-	key, version := s.Normalize(client.ObjectKeyFromObject(obj)), obj.GetResourceVersion()
-	if by == nil || s.Listener == nil || !s.Admits(obj) && s.Get(key) == nil {
-		return nil
-	}
-	switch f.standing(key, version) {
-	case ahead:
-		e.saw(by, sighting{version: version})
-	case skipped:
-		return []client.ObjectKey{by.Key}
-	case shown:
-	}
-	return nil
-}
-
-// put lays an answer over the store, unless the watch or another answer is ahead of it.
-func (s *Source) put(e *entry, f *flight, key client.ObjectKey, st state) {
-	old := e.state
-	switch {
-	case old != nil && old.at > f.at && (object.Newer(old.version, st.version) || old.deleted && old.uid == st.uid && !st.confirmed):
-		return
-	case old != nil && old.at < f.at && !st.deleted && object.Newer(old.version, st.version):
-		// The server has gone back in time, so other entries may be wrong too.
-		s.relistedAt = watch.Tick()
-	}
-	st.created = st.created || old != nil && old.created && old.uid == st.uid
-	st.at, e.state = watch.Tick(), &st
-	if !st.deleted && f.standing(key, st.version) != ahead {
-		e.state = nil
-		s.Index(key)
-	}
 }

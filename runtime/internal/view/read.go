@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/watch"
 )
 
 // maxLiveReads bounds the requests that one read has in flight.
@@ -26,7 +28,13 @@ func (s *Source) Read(ctx context.Context, by *Actor, key client.ObjectKey) (cli
 	if sure {
 		return obj, nil
 	}
-	if err := s.resolve(ctx, key, nil); err != nil {
+	// Readers take turns, so that the first one's request serves all.
+	if _, _, err := s.Share(ctx, watch.Question{Key: key}, math.MaxUint64, func() ([]client.Object, error) {
+		if _, sure := s.peek(nil, key); sure {
+			return nil, nil
+		}
+		return nil, s.resolve(ctx, key)
+	}); err != nil {
 		return nil, err
 	}
 	obj, _ = s.peek(by, key)
@@ -45,8 +53,7 @@ func (s *Source) peek(by *Actor, key client.ObjectKey) (obj client.Object, sure 
 	if e == nil {
 		return s.Get(key), true
 	}
-	progress := s.Progress(key.Namespace)
-	cached := s.Get(key)
+	cached, progress := s.Lookup(key)
 	obj, applies := e.state.over(cached, progress)
 	if e.doubt != nil || applies && e.state.vague() {
 		return cached, false
@@ -161,8 +168,6 @@ func (s *Source) written(by *Actor, q index.Query) (keys []client.ObjectKey, ove
 }
 
 func (s *Source) layOver(ctx context.Context, by *Actor, q index.Query, cached []client.Object, written []client.ObjectKey) ([]client.Object, error) {
-	// A write to a namespace that the cache leaves out does not open that up.
-	written = slices.DeleteFunc(written, func(key client.ObjectKey) bool { return s.Covers(key.Namespace) != nil })
 	objects, err := s.ReadAll(ctx, by, object.SortedKeys(append(written, object.Keys(cached)...)))
 	return slices.DeleteFunc(objects, func(obj client.Object) bool { return !q.Matches(obj) }), err
 }

@@ -42,7 +42,9 @@ func (s *Source) sweep(ctx context.Context) {
 			return
 		}
 		last = s.noticeRegress(last)
-		if interval = min(2*interval, maxSweepInterval); !slices.ContainsFunc(s.due(previous), func(key client.ObjectKey) bool { return s.verify(ctx, key) != nil }) {
+		// A round ends at its first failure, and only one that gets nowhere is a sign of an outage.
+		interval = min(2*interval, maxSweepInterval)
+		if slices.IndexFunc(s.due(previous), func(key client.ObjectKey) bool { return s.verify(ctx, key) != nil }) != 0 {
 			interval = sweepInterval
 		}
 	}
@@ -50,21 +52,11 @@ func (s *Source) sweep(ctx context.Context) {
 
 // noticeRegress compares the store's progress with an earlier one, and returns it.
 func (s *Source) noticeRegress(earlier map[string]string) map[string]string {
-	progress := s.allProgress()
+	progress := s.AllProgress()
 	for namespace, version := range earlier {
 		if object.Newer(version, progress[namespace]) {
-			s.mu.Lock()
-			s.relistedAt = watch.Tick()
-			s.mu.Unlock()
+			s.view.suspect()
 		}
-	}
-	return progress
-}
-
-func (s *Source) allProgress() map[string]string {
-	progress := map[string]string{}
-	for _, namespace := range s.Namespaces() {
-		progress[namespace] = s.Progress(namespace)
 	}
 	return progress
 }
@@ -85,6 +77,7 @@ func (s *Source) due(before uint64) (keys []client.ObjectKey) {
 		}
 	}
 	for _, key := range spent {
+		s.Index(key)
 		s.change(key, func(e *entry) { e.state = nil })
 	}
 	return keys
@@ -96,19 +89,16 @@ func (s *Source) judge(key client.ObjectKey, e *entry) (ask, drop bool) {
 	cached := s.Get(key)
 	// What the store holds, the handler is about to be given.
 	unshown := func(version string, at uint64) bool {
-		return !object.AtLeast(object.Version(cached), version) && (object.AtLeast(progress, version) || at < s.relistedAt)
+		return !object.AtLeast(object.Version(cached), version) && (object.AtLeast(progress, version) || at < s.view.relistedAt.Load())
 	}
 	for seen, at := range e.seen {
 		ask = ask || !seen.absent && unshown(seen.version, at)
 	}
-	st := e.state
-	if st == nil {
+	if e.state == nil {
 		return ask, false
 	}
-	if _, applies := st.over(cached, progress); applies {
-		return ask || st.at < s.relistedAt || cached != nil && !st.deleted && object.AtLeast(progress, st.version), false
-	}
-	return ask, cached == nil || st.deleted
+	_, applies := e.state.over(cached, progress)
+	return ask || applies && e.state.at < s.view.relistedAt.Load(), !applies
 }
 
 // Settled reports whether the sweep has nothing to do.
@@ -123,38 +113,20 @@ func (s *Source) Settled() bool {
 	return true
 }
 
-// verify brings an entry up to the server's state, and runs the primaries that saw another.
 func (s *Source) verify(ctx context.Context, key client.ObjectKey) error {
 	ctx, cancel := context.WithTimeout(ctx, maxSweepInterval)
 	defer cancel()
-	return s.resolve(ctx, key, func(e *entry, f *flight, current string) (missed []client.ObjectKey) {
-		progress := s.Progress(key.Namespace)
-		cached := s.Get(key)
-		for seen, at := range e.seen {
-			switch passed := object.AtLeast(progress, seen.version); {
-			case seen.absent, at > f.at, object.AtLeast(object.Version(cached), seen.version):
-			case seen.version != current && (passed || !object.AtLeast(current, seen.version)):
-				delete(e.seen, seen)
-				missed = append(missed, seen.by)
-			case passed:
-				// It is as the run saw it, so it lies outside a filter that the cache does not tell of.
-				delete(e.seen, seen)
-			default:
-				e.seen[seen] = watch.Tick()
-			}
-		}
-		return missed
-	})
+	return s.resolve(ctx, key)
 }
 
-// resolve asks the server for an object, and takes the answer for the entry's state. then may be nil.
-func (s *Source) resolve(ctx context.Context, key client.ObjectKey, then func(e *entry, f *flight, version string) []client.ObjectKey) error {
+// resolve asks the server for an object, takes the answer for the entry's state, and runs the primaries that saw another.
+func (s *Source) resolve(ctx context.Context, key client.ObjectKey) error {
 	f, obj := s.depart(key, nil), s.NewObject()
 	err := s.Live.Get(ctx, key, obj)
 	// A refusal must not keep an entry for good.
 	refused := apierrors.IsForbidden(err) || meta.IsNoMatchError(err) || apierrors.IsMethodNotSupported(err)
 	answered := err == nil || apierrors.IsNotFound(err)
-	s.land(key, f, func(e *entry) (missed []client.ObjectKey) {
+	s.land(key, f, func(e *entry) []client.ObjectKey {
 		if !answered && !refused {
 			return nil
 		}
@@ -163,12 +135,6 @@ func (s *Source) resolve(ctx context.Context, key client.ObjectKey, then func(e 
 		}
 		switch {
 		case err == nil:
-			for seen, at := range e.seen {
-				if seen.absent && at < f.at {
-					delete(e.seen, seen)
-					missed = append(missed, seen.by)
-				}
-			}
 			obj.GetObjectKind().SetGroupVersionKind(s.Type.GVK)
 			s.put(e, f, key, state{obj: obj, uid: obj.GetUID(), version: obj.GetResourceVersion()})
 		case refused || f.known.uid == "":
@@ -178,13 +144,35 @@ func (s *Source) resolve(ctx context.Context, key client.ObjectKey, then func(e 
 		default:
 			s.put(e, f, key, state{uid: f.known.uid, version: f.known.version, deleted: true, gone: true, confirmed: true})
 		}
-		if then != nil {
-			missed = append(missed, then(e, f, obj.GetResourceVersion())...)
-		}
-		return missed
+		return s.misled(e, f, key, obj.GetResourceVersion())
 	})
 	if answered || refused {
 		return nil
 	}
 	return err
+}
+
+// misled returns the primaries that went by something else than the server's version, and that no event will tell.
+func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, current string) (missed []client.ObjectKey) {
+	progress := s.Progress(key.Namespace)
+	cached := s.Get(key)
+	for seen, at := range e.seen {
+		switch passed := object.AtLeast(progress, seen.version); {
+		case seen.absent:
+			if current != "" && (e.state == nil || !e.state.deleted) {
+				missed = append(missed, seen.by)
+			}
+		// The answer may be older than what has been seen since the request.
+		case at > f.at && seen.version != f.known.version, object.AtLeast(object.Version(cached), seen.version):
+		case seen.version != current && (passed || !object.AtLeast(current, seen.version)):
+			delete(e.seen, seen)
+			missed = append(missed, seen.by)
+		case passed:
+			// It is as the run saw it, so it lies outside a filter that the cache does not tell of.
+			delete(e.seen, seen)
+		default:
+			e.seen[seen] = watch.Tick()
+		}
+	}
+	return missed
 }

@@ -53,17 +53,33 @@ func (v *View) unrelatedKind(kind schema.GroupKind) *unrelatedKind {
 	return v.unrelated[kind]
 }
 
-func (u *unrelatedKind) source(t object.Type) *Source {
-	if i := slices.IndexFunc(u.sources, func(s *Source) bool { return s.Type == t }); i >= 0 {
+func (u *unrelatedKind) source(t object.Type, namespace string) *Source {
+	if i := slices.IndexFunc(u.sources, func(s *Source) bool { return s.Type == t && (s.Namespace == "" || s.Namespace == namespace) }); i >= 0 {
 		return u.sources[i]
 	}
 	return nil
 }
 
+func (v *View) unrelatedSource(t object.Type, namespace string) *Source {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if s := v.unrelatedKind(t.GVK.GroupKind()).source(t, namespace); s != nil && s.Installed() {
+		return s
+	}
+	return nil
+}
+
+func (v *View) forgetUnrelated(s *Source) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	u := v.unrelatedKind(s.Type.GVK.GroupKind())
+	u.sources = slices.DeleteFunc(slices.Clone(u.sources), func(other *Source) bool { return other == s })
+}
+
 func (v *View) routeUnrelated(ctx context.Context, t object.Type, namespace string) (*Source, route, error) {
 	v.mu.Lock()
 	u := v.unrelatedKind(t.GVK.GroupKind())
-	s, isLive := u.source(t), slices.Contains(u.live, t)
+	s, isLive := u.source(t, namespace), slices.Contains(u.live, t)
 	v.mu.Unlock()
 	if s == nil && !isLive {
 		var err error
@@ -79,8 +95,8 @@ func (v *View) routeUnrelated(ctx context.Context, t object.Type, namespace stri
 	case <-ctx.Done():
 		return nil, 0, ctx.Err()
 	}
-	if s.Covers(namespace) != nil || s.Missing() {
-		return nil, asAsked, nil
+	if err := s.Await(ctx); err != nil || s.Covers(namespace) != nil || s.Missing() {
+		return nil, asAsked, err
 	}
 	return s, clientCached, nil
 }
@@ -96,7 +112,7 @@ func (v *View) firstRead(ctx context.Context, u *unrelatedKind, t object.Type, n
 		return nil, err
 	}
 	kind := object.Kind{GVK: t.GVK, Resource: mapping.Resource.Resource, New: func() client.Object { return example.DeepCopyObject().(client.Object) }}
-	s := v.newSource(watch.Config{Kind: kind, Type: t, Cache: v.Cache, Relations: []string{"(none)"}}, true)
+	s := v.newSource(watch.Config{Kind: kind, Type: t, Cache: v.Cache, Borrowed: true, Namespace: namespace, Relations: []string{"(none)"}}, true)
 	if s.Covers(namespace) != nil {
 		return nil, nil
 	}
@@ -107,7 +123,7 @@ func (v *View) firstRead(ctx context.Context, u *unrelatedKind, t object.Type, n
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if other := u.source(t); other != nil {
+	if other := u.source(t, namespace); other != nil {
 		return other, nil
 	}
 	if v.stopped {
@@ -148,7 +164,7 @@ func markerKind(gvk schema.GroupVersionKind) string {
 // readByClient reports whether the manager's client serves the source's type from an informer, which it then
 // has started. No object has an empty name: a cache does not find it, and any other client refuses to ask.
 func (s *Source) readByClient(ctx context.Context, namespace string) (bool, error) {
-	err := s.Client.Get(ctx, client.ObjectKey{Namespace: cmp.Or(s.boundNamespace(ctx), namespace)}, s.NewObject())
+	err := s.Client.Get(ctx, client.ObjectKey{Namespace: cmp.Or(s.view.binding.of(ctx, s.Client, s.Type), namespace)}, s.NewObject())
 	switch _, notCached := errors.AsType[*cache.ErrResourceNotCached](err); {
 	case apierrors.IsNotFound(err):
 		return true, nil
@@ -162,9 +178,6 @@ func (s *Source) readByClient(ctx context.Context, namespace string) (bool, erro
 func (v *View) recordUnrelated(kind schema.GroupKind, key, by client.ObjectKey, r result) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.related[kind] != nil && v.unrelated[kind] == nil {
-		return
-	}
 	u := v.unrelatedKind(kind)
 	for _, s := range u.sources {
 		s.record(key, by, r)
@@ -177,7 +190,9 @@ func (v *View) recordUnrelated(kind schema.GroupKind, key, by client.ObjectKey, 
 
 // record is for a write that had no flight here. Where the watch is ahead of it, the sweep drops it.
 func (s *Source) record(key, by client.ObjectKey, r result) {
-	key = s.Normalize(key)
+	if key = s.Normalize(key); !s.Holds(key) {
+		return
+	}
 	f := s.depart(key, nil)
 	s.land(key, f, func(e *entry) []client.ObjectKey {
 		if f.at = r.sentAt; r.deletes && r.uid == "" {

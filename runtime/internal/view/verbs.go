@@ -113,9 +113,7 @@ func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...cli
 	if err != nil || len(o.DryRun) > 0 {
 		return send(&tuning{})
 	}
-	if sources, _ := c.View.sources(t.GVK.GroupKind()); len(sources) > 0 {
-		o.Namespace = cmp.Or(sources[0].boundNamespace(ctx), o.Namespace)
-	}
+	c.confineList(ctx, t, &o.ListOptions)
 	doomed, err := c.View.listLive(ctx, object.Type{GVK: t.GVK, Form: object.Metadata}, &o.ListOptions)
 	// What may not be listed is in no cache that could be behind.
 	if err != nil && !apierrors.IsForbidden(err) {

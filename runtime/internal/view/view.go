@@ -32,10 +32,11 @@ type View struct {
 	related map[schema.GroupKind][]*Source
 	ctx     context.Context
 	running *sync.WaitGroup
-	// lastWrite is the tick at which the latest write returned.
-	lastWrite atomic.Uint64
-	// bound is the namespace that the manager's client is bound to, once that is known.
-	bound atomic.Pointer[string]
+	// binding is that of the manager's client.
+	binding Binding
+	// relistedAt is the tick of the latest sign of a relist, or of a server that has gone back in time. It is
+	// not kept by kind, since a restore of etcd leaves no sign in a watch that was behind.
+	relistedAt atomic.Uint64
 
 	// mu guards the rest.
 	mu        sync.Mutex
@@ -77,11 +78,20 @@ func (v *View) Start(ctx context.Context, running *sync.WaitGroup) {
 }
 
 func (v *View) run(s *Source) {
-	if s.Watched {
-		v.running.Go(func() { s.Run(v.ctx) })
-		v.running.Go(func() { s.sweep(v.ctx) })
+	if !s.Watched {
+		return
 	}
+	ctx, cancel := context.WithCancel(v.ctx)
+	v.running.Go(func() { s.sweep(ctx) })
+	v.running.Go(func() {
+		defer cancel()
+		s.Run(ctx)
+		v.forgetUnrelated(s)
+	})
 }
+
+// suspect has the sweep ask about every entry that is there now.
+func (v *View) suspect() { v.relistedAt.Store(watch.Tick()) }
 
 // sources returns the watched sources of a kind, and whether the controller declares it.
 func (v *View) sources(kind schema.GroupKind) (watched []*Source, related bool) {
@@ -132,6 +142,8 @@ type Source struct {
 	kindType object.Type
 	// served is how the manager's client reads the source's type, once that is known.
 	served atomic.Int32
+	// lastWrite is the tick at which the latest write returned.
+	lastWrite atomic.Uint64
 	// size counts the entries that reads have to mind, so that they can pass the lock when there is none.
 	size atomic.Int32
 	// occupied wakes the sweep.
@@ -146,8 +158,6 @@ type Source struct {
 	vague   index.Postings[client.ObjectKey, client.ObjectKey]
 	// lists holds the lists in flight.
 	lists []*flight
-	// relistedAt is the tick of the latest sign of a relist, or of a server that has gone back in time.
-	relistedAt uint64
 }
 
 // Len counts the rows that the source holds.

@@ -119,11 +119,15 @@ func (c *Client) begin(ctx context.Context, t object.Type, req Request) (end fun
 	if by.Released() {
 		by = nil
 	}
-	if len(sources) > 0 {
-		if key = sources[0].Normalize(key); key.Namespace == "" {
-			key.Namespace = sources[0].boundNamespace(ctx)
-		}
+	// No event would ever end the record of a write that the client refuses, or that lies outside the cache.
+	var refusal error
+	if key.Namespace, refusal = c.confine(ctx, t, key.Namespace); refusal != nil {
+		return func(error, bool) {}, nil //nolint:nilerr // The client says so itself.
 	}
+	if len(sources) > 0 {
+		key = sources[0].Normalize(key)
+	}
+	sources = slices.DeleteFunc(slices.Clone(sources), func(s *Source) bool { return !s.Holds(key) })
 	var target state
 	if req.Effect == Deletes {
 		var err error
@@ -154,7 +158,6 @@ func (c *Client) begin(ctx context.Context, t object.Type, req Request) (end fun
 			}
 		}
 		c.View.recordUnrelated(t.GVK.GroupKind(), key, c.Actor.Key, r)
-		c.View.lastWrite.Store(watch.Tick())
 	}, nil
 }
 
@@ -174,9 +177,6 @@ func (c *Client) target(ctx context.Context, t object.Type, key client.ObjectKey
 	}
 	if known.uid != "" || len(sources) == 0 {
 		return known, nil
-	}
-	if _, err := sources[0].confine(ctx, key.Namespace); err != nil {
-		return known, nil //nolint:nilerr // No cache holds it, and the client answers for itself.
 	}
 	current := object.NewMetadata(t.GVK)
 	if err := c.View.Live.Get(ctx, key, current); err != nil {
@@ -226,6 +226,7 @@ func resultOf(req Request, t object.Type, target state, err error) result {
 // finish takes a write's result. by is nil where the run is over.
 func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, writer client.ObjectKey, r result) {
 	var waiting []func()
+	s.lastWrite.Store(watch.Tick())
 	s.land(key, f, func(e *entry) (missed []client.ObjectKey) {
 		s.take(e, f, key, writer, r)
 		if r.response != nil && r.version != "" {
@@ -252,8 +253,11 @@ func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, wr
 // take lays a write's result over the store.
 func (s *Source) take(e *entry, f *flight, key, by client.ObjectKey, r result) {
 	switch old := e.state; {
-	case r.unknown, r.refusal != nil && old.belied(r):
+	case r.unknown:
 		e.doubt = &doubt{by, watch.Tick()}
+	case r.refusal != nil && old.belied(r):
+		// An event will tell what has happened, so only a read that comes before it has to ask.
+		e.state = &state{uid: old.uid, version: old.version, deleted: old.deleted, created: old.created, at: old.at}
 	case r.refusal == nil && r.version != "":
 		st := state{uid: r.uid, version: r.version, deleted: r.deletes || r.gone, gone: r.gone, confirmed: r.confirmed, created: r.created}
 		if r.response != nil {

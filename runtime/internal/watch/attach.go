@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -49,6 +49,9 @@ func (w *Watch) Run(ctx context.Context) {
 			w.detach(a)
 		}
 		switch {
+		case w.Borrowed && errors.Is(err, errStopped):
+			w.publish(&attachment{})
+			return
 		case ctx.Err() != nil, errors.Is(err, errStopped):
 		case w.Optional && errors.Is(err, errNotInstalled):
 			if w.current.Load() == nil || w.Installed() {
@@ -62,9 +65,17 @@ func (w *Watch) Run(ctx context.Context) {
 			pause(ctx)
 			continue
 		}
-		// The objects in a store that has stood still since its kind was removed may be gone.
-		for frozen := a.progress(); !a.informer.IsStopped() && maps.Equal(frozen, a.progress()) && ctx.Err() == nil; {
-			pause(ctx)
+		w.awaitReturn(ctx, a)
+	}
+}
+
+// awaitReturn waits for a removed kind's informer to list again, since the objects in its store may be gone. Of
+// one that hides its store, only the API server can tell.
+func (w *Watch) awaitReturn(ctx context.Context, a *attachment) {
+	hidden := slices.ContainsFunc(slices.Collect(maps.Values(a.shards)), func(s *shard) bool { return s.fed != nil })
+	for frozen := progressOf(a.shards); !a.informer.IsStopped() && maps.Equal(frozen, progressOf(a.shards)) && ctx.Err() == nil; {
+		if pause(ctx); hidden && w.Diagnose(ctx, false) == nil {
+			return
 		}
 	}
 }
@@ -83,7 +94,7 @@ func (w *Watch) attach(ctx context.Context) (*attachment, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	informer, err := w.Cache.GetInformer(ctx, w.NewObject(), cache.BlockUntilSynced(false))
+	informer, err := w.informers.GetInformer(ctx, w.NewObject(), cache.BlockUntilSynced(false))
 	if err != nil {
 		return nil, err
 	}
@@ -93,10 +104,9 @@ func (w *Watch) attach(ctx context.Context) (*attachment, error) {
 	w.namespaced.Store(mapping.Scope.Name() == meta.RESTScopeNameNamespace)
 	a := &attachment{informer: informer, shards: map[string]*shard{}, replaced: make(chan struct{})}
 	for namespace, inner := range informersOf(informer, w.Namespaced()) {
-		store, feeds := storeOf(inner)
-		s := acquire(store)
+		s := acquire(inner)
 		a.shards[namespace], a.undo = s, append(a.undo, s.release)
-		registration, err := inner.AddEventHandler(listener{w, s, feeds, &a.detached})
+		registration, err := inner.AddEventHandler(listener{w, s, &a.detached})
 		if err != nil {
 			w.detach(a)
 			return nil, err
@@ -105,22 +115,6 @@ func (w *Watch) attach(ctx context.Context) (*attachment, error) {
 		a.undo = append(a.undo, func() { _ = inner.RemoveEventHandler(registration) }) // It fails only for another informer's.
 	}
 	return a, nil
-}
-
-// storeOf returns the informer's store. For one that does not show it, the listener has to feed another.
-func storeOf(informer cache.Informer) (store toolscache.Indexer, feeds bool) {
-	if open, ok := informer.(interface{ GetIndexer() toolscache.Indexer }); ok && open.GetIndexer() != nil {
-		return open.GetIndexer(), false
-	}
-	return toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}), true
-}
-
-func (a *attachment) progress() map[string]string {
-	versions := map[string]string{}
-	for namespace, s := range a.shards {
-		versions[namespace] = s.store.LastStoreSyncResourceVersion()
-	}
-	return versions
 }
 
 func (w *Watch) detach(a *attachment) {
@@ -188,7 +182,7 @@ func (w *Watch) publish(a *attachment) {
 // supervise returns once the informer has stopped, or an optional kind has been removed. A watch that
 // is broken at the removal reports no deletions, and its relist fails until the CRD is back.
 func (w *Watch) supervise(ctx context.Context, a *attachment) error {
-	progress, since := a.progress(), time.Now()
+	progress, since := progressOf(a.shards), time.Now()
 	for ticks := time.Tick(pollInterval); ; {
 		failed, silent := false, false
 		select {
@@ -203,7 +197,7 @@ func (w *Watch) supervise(ctx context.Context, a *attachment) error {
 		}
 		// A custom watch error handler keeps failures from us.
 		if w.Optional && time.Since(since) >= silence {
-			latest := a.progress()
+			latest := progressOf(a.shards)
 			silent, progress, since = maps.Equal(progress, latest), latest, time.Now()
 		}
 		if failed || silent {

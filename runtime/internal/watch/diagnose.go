@@ -84,7 +84,7 @@ func (w *Watch) explain(reason error) bool {
 }
 
 func (w *Watch) report(reason error) {
-	if w.explain(reason) || errors.Is(reason, errNotSynced) {
+	if w.explain(reason) || errors.Is(reason, errNotSynced) || errors.Is(reason, errUndecodable) {
 		w.Log.Error(w.Trouble(), "Cannot watch")
 	}
 }

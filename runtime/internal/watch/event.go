@@ -53,8 +53,6 @@ func (ev *Event) ChangesIntent() bool {
 type listener struct {
 	watch *Watch
 	shard *shard
-	// feeds is set where the shard's store is ours to fill.
-	feeds bool
 	// detached is set, during a pause, once the watch has moved on.
 	detached *bool
 }
@@ -89,11 +87,8 @@ func (l listener) OnDelete(obj any) {
 
 func (l listener) deliver(ev *Event) {
 	ev.Key = client.ObjectKeyFromObject(ev.Last())
-	// A store fails only on what is no object.
-	if l.feeds && ev.After == nil {
-		_ = l.shard.store.Delete(ev.Before)
-	} else if l.feeds {
-		_ = l.shard.store.Update(ev.After)
+	if l.shard.fed != nil {
+		l.shard.feed(ev)
 	}
 	l.shard.index(ev)
 

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
@@ -24,6 +25,9 @@ type shard struct {
 	mu      sync.Mutex
 	indexes index.Objects
 	answers index.Table[Question, *answer]
+	// fed is set where the store is ours to fill. It has the latest version of an event in each namespace,
+	// which may have an informer of its own, and under "" in any.
+	fed map[string]string
 }
 
 var registry = struct {
@@ -31,15 +35,22 @@ var registry = struct {
 	shards map[toolscache.Indexer]*shard
 }{shards: map[toolscache.Indexer]*shard{}}
 
-func acquire(store toolscache.Indexer) *shard {
+// acquire returns the informer's shard. One that shows no store, or no progress in it, has to feed another.
+func acquire(informer cache.Informer) *shard {
+	s := &shard{store: toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})}
+	// client-go has a feature gate that turns every store's progress off.
+	s.store.Bookmark("1")
+	if open, ok := informer.(interface{ GetIndexer() toolscache.Indexer }); ok && open.GetIndexer() != nil && s.progress("") != "" {
+		s.store = open.GetIndexer()
+	} else {
+		s.fed = map[string]string{}
+	}
 	registry.Lock()
 	defer registry.Unlock()
-	s := registry.shards[store]
-	if s == nil {
-		s = &shard{store: store}
-		s.indexes.All = s.all
-		registry.shards[store] = s
+	if registry.shards[s.store] == nil {
+		registry.shards[s.store], s.indexes.All = s, s.all
 	}
+	s = registry.shards[s.store]
 	s.users++
 	return s
 }
@@ -51,6 +62,39 @@ func (s *shard) release() {
 		delete(registry.shards, s.store)
 		s.dropAnswers()
 	}
+}
+
+func (s *shard) feed(ev *Event) {
+	// A store fails only on what is no object.
+	if ev.After == nil {
+		_ = s.store.Delete(ev.Before)
+	} else {
+		_ = s.store.Update(ev.After)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, namespace := range []string{"", ev.Key.Namespace} {
+		if version := ev.Last().GetResourceVersion(); object.Newer(version, s.fed[namespace]) {
+			s.fed[namespace] = version
+		}
+	}
+}
+
+func (s *shard) progress(namespace string) string {
+	if s.fed == nil {
+		return s.store.LastStoreSyncResourceVersion()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fed[namespace]
+}
+
+func progressOf(shards map[string]*shard) map[string]string {
+	versions := map[string]string{}
+	for namespace, s := range shards {
+		versions[namespace] = s.progress(namespace)
+	}
+	return versions
 }
 
 func (s *shard) get(key string) client.Object {

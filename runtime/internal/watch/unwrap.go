@@ -1,6 +1,6 @@
 package watch
 
-// controller-runtime keeps three facts of a cache to itself: its namespaces, its label filters, and
+// controller-runtime keeps three facts of a cache to itself: its namespaces, its filters, and
 // the informers behind one of several namespaces. Without the last, a relist that shows nothing
 // could not be told from silence. They are all fixed once the cache is made, and are only read here.
 // Tests hold these names to each supported version.
@@ -8,6 +8,7 @@ package watch
 import (
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -25,29 +26,36 @@ func informersOf(informer cache.Informer, namespaced bool) map[string]cache.Info
 	return map[string]cache.Informer{"": informer}
 }
 
-// filtersOf returns the label filter of each namespace, with "" for all others, or nil for a cache of another make.
-func filtersOf(c cache.Cache, gvk schema.GroupVersionKind) map[string]labels.Selector {
+// cachesOf returns the cache that has a namespaced kind in each namespace, with "" for all others.
+func cachesOf(c cache.Cache, gvk schema.GroupVersionKind) map[string]cache.Cache {
 	value := reflect.ValueOf(c)
 	if byKind, ok := field[map[schema.GroupVersionKind]cache.Cache](value, "caches"); ok && byKind[gvk] != nil {
-		return filtersOf(byKind[gvk], gvk)
+		return cachesOf(byKind[gvk], gvk)
 	}
 	if inner, ok := field[cache.Cache](value, "defaultCache"); ok {
-		return filtersOf(inner, gvk)
+		return cachesOf(inner, gvk)
 	}
 	if byNamespace, ok := field[map[string]cache.Cache](value, "namespaceToCache"); ok {
-		filters := map[string]labels.Selector{}
-		for namespace, inner := range byNamespace {
-			filters[namespace] = filtersOf(inner, gvk)[""]
-		}
-		return filters
+		return byNamespace
 	}
-	if filter, ok := field[labels.Selector](value, "selector", "Label"); ok {
-		if filter == nil {
-			filter = labels.Everything()
+	return map[string]cache.Cache{"": c}
+}
+
+// filtersOf returns each cache's label filter, or nil for caches of another make, and whether any filters by field too.
+func filtersOf(caches map[string]cache.Cache) (filters map[string]labels.Selector, byField bool) {
+	filters = map[string]labels.Selector{}
+	for namespace, c := range caches {
+		filter, ok := field[labels.Selector](reflect.ValueOf(c), "selector", "Label")
+		if !ok {
+			return nil, false
 		}
-		return map[string]labels.Selector{"": filter}
+		if filters[namespace] = filter; filter == nil {
+			filters[namespace] = labels.Everything()
+		}
+		others, _ := field[fields.Selector](reflect.ValueOf(c), "selector", "Field")
+		byField = byField || others != nil && !others.Empty()
 	}
-	return nil
+	return filters, byField
 }
 
 // field reads the field at a path below a pointer, if there is one of just that type.

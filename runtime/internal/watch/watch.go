@@ -5,8 +5,6 @@ package watch
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -14,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
@@ -46,6 +43,10 @@ type Config struct {
 	Log    logr.Logger
 	// Optional kinds may be missing from the API server.
 	Optional bool
+	// Borrowed is set where the informer is there for a read, in Namespace or in all for "". The watch then
+	// starts no other, and ends with it.
+	Borrowed  bool
+	Namespace string
 	// Relations names those that need the watch, for messages.
 	Relations []string
 	Handler   Handler
@@ -55,9 +56,12 @@ type Config struct {
 // scope, and what its cache is confined to.
 type Watch struct {
 	Config
+	// informers is the cache, or its part for the one namespace of a borrowed informer.
+	informers cache.Informers
 	// filters has the cache's label filter for each of its namespaces, with "" for all. It is nil for
 	// a cache that does not tell.
 	filters    map[string]labels.Selector
+	byField    bool
 	namespaced atomic.Bool
 	// current is nil until the first sync.
 	current atomic.Pointer[attachment]
@@ -71,13 +75,20 @@ type Watch struct {
 
 // New takes a kind that the server does not serve yet for namespaced.
 func New(config Config) *Watch {
-	w := &Watch{Config: config, filters: filtersOf(config.Cache, config.Kind.GVK), ready: make(chan struct{}), check: make(chan struct{}, 1)}
+	w := &Watch{Config: config, informers: config.Cache, ready: make(chan struct{}), check: make(chan struct{}, 1)}
 	namespaced := w.Kind.Scope == object.Namespaced
 	if w.Kind.Scope == object.UnknownScope {
 		is, err := w.Client.IsObjectNamespaced(w.Kind.New())
 		namespaced = is || err != nil
 	}
 	w.namespaced.Store(namespaced)
+	caches := cachesOf(w.Cache, w.Kind.GVK)
+	if part := caches[w.Namespace]; namespaced && w.Namespace != "" && part != nil {
+		w.informers, caches = part, map[string]cache.Cache{w.Namespace: part}
+	} else {
+		w.Namespace = ""
+	}
+	w.filters, w.byField = filtersOf(caches)
 	return w
 }
 
@@ -136,34 +147,6 @@ func inNamespace[T comparable](all map[string]T, namespace string) T {
 	return all[""]
 }
 
-// Namespaces returns those that the cache holds the kind in, or just "" for all.
-func (w *Watch) Namespaces() []string {
-	names := slices.Sorted(maps.Keys(w.filters))
-	if names == nil {
-		names = slices.Sorted(maps.Keys(w.shards()))
-	}
-	if len(names) == 0 || names[0] == "" || !w.Namespaced() {
-		return []string{""}
-	}
-	return names
-}
-
-// Covers returns a terminal error for a namespace that the cache leaves out, where no change would ever be seen.
-func (w *Watch) Covers(namespace string) error {
-	if namespace == "" || w.shard(namespace) != nil && w.filters == nil || inNamespace(w.filters, namespace) != nil || w.Namespaces()[0] == "" {
-		return nil
-	}
-	return reconcile.TerminalError(fmt.Errorf("the manager's cache does not watch %s in namespace %q", w.Kind.GroupResource(), namespace))
-}
-
-// Filter returns the label selector that the cache is known to have in the namespace.
-func (w *Watch) Filter(namespace string) labels.Selector {
-	if filter := inNamespace(w.filters, namespace); filter != nil {
-		return filter
-	}
-	return labels.Everything()
-}
-
 // Get returns the store's own object, or nil.
 func (w *Watch) Get(key client.ObjectKey) client.Object {
 	if s := w.shard(key.Namespace); s != nil {
@@ -175,9 +158,25 @@ func (w *Watch) Get(key client.ObjectKey) client.Object {
 // Progress returns the version that the store has reached, by events, relists and bookmarks.
 func (w *Watch) Progress(namespace string) string {
 	if s := w.shard(namespace); s != nil {
-		return s.store.LastStoreSyncResourceVersion()
+		return s.progress(namespace)
 	}
 	return ""
+}
+
+// AllProgress is [Watch.Progress] for each namespace, with "" for all others.
+func (w *Watch) AllProgress() map[string]string { return progressOf(w.shards()) }
+
+// Lookup returns the store's own object, or nil, and a version up to which the store is sure to lack no event for it.
+func (w *Watch) Lookup(key client.ObjectKey) (obj client.Object, progress string) {
+	s := w.shard(key.Namespace)
+	if s == nil {
+		return nil, ""
+	}
+	// A relist's events come in no order, so a store that is fed with them may be half way through one.
+	if s.fed == nil {
+		progress = s.progress(key.Namespace)
+	}
+	return s.get(object.KeyString(key)), progress
 }
 
 // Search returns the store's own objects that match. One that has just come to match may be left
@@ -243,9 +242,4 @@ func (w *Watch) Len() (rows int) {
 		s.mu.Unlock()
 	}
 	return rows
-}
-
-// Admits reports false for an object that is known to lie outside the cache.
-func (w *Watch) Admits(obj client.Object) bool {
-	return w.Covers(obj.GetNamespace()) == nil && w.Filter(obj.GetNamespace()).Matches(labels.Set(obj.GetLabels()))
 }

@@ -1,0 +1,76 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+)
+
+// A route is how a read is served. For a related kind that must be the informer whose event caused
+// the run, or the server: another informer could lag behind it, or hold in full what is meant to be metadata.
+type route int
+
+const (
+	// asAsked is the manager's client and nothing else.
+	asAsked route = iota
+	// clientCached is the manager's client, which reads the source's informer, with the overlay.
+	clientCached
+	// clientLive is the manager's client, which reads from the API server.
+	clientLive
+	// direct is the source's store, with the overlay.
+	direct
+	// live is the API server.
+	live
+)
+
+// route picks a source for a read. answers says whether one can stand in for the informer that the manager's
+// client would read: another cache's filter is its relation's, and must hide nothing from other reads.
+func (v *View) route(ctx context.Context, t object.Type, namespace string, answers func(*Source) bool) (*Source, route, error) {
+	sources := v.related[t.GVK.GroupKind()]
+	if v.Cache == nil {
+		return nil, asAsked, nil
+	}
+	if len(sources) == 0 {
+		return v.routeUnrelated(ctx, t, namespace)
+	}
+	serves := func(s *Source) bool {
+		return s.Watched && (s.Type == t && s.Cache == v.Cache || (s.Type == t || t.Form == object.Metadata) && answers(s))
+	}
+	fit := func(s *Source) (rank int) {
+		for _, better := range []bool{s.Covers(namespace) == nil, serves(s), s.Watched, s.Cache == v.Cache, s.Type == t} {
+			if rank *= 2; better {
+				rank++
+			}
+		}
+		return rank
+	}
+	best := slices.MaxFunc(sources, func(a, b *Source) int { return fit(a) - fit(b) })
+	switch uncovered := best.Covers(namespace) != nil; {
+	case uncovered && best.Cache == v.Cache:
+		// It refuses such a namespace before it starts any informer, or is set to read it live.
+		return best, asAsked, nil
+	case uncovered:
+		return v.routeUnrelated(ctx, t, namespace)
+	case best.Missing() || !serves(best):
+		return best, live, nil
+	case best.Type != t || best.Cache != v.Cache:
+		return best, direct, nil
+	}
+	if err := best.Await(ctx); err != nil {
+		return nil, 0, err
+	}
+	if best.served.Load() == 0 {
+		cached, err := best.readByClient(ctx, cmp.Or(namespace, best.Namespaces()[0]))
+		if err != nil {
+			return nil, 0, err
+		}
+		how := clientLive
+		if cached {
+			how = clientCached
+		}
+		best.served.Store(int32(how))
+	}
+	return best, route(best.served.Load()), nil
+}

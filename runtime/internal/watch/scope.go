@@ -1,0 +1,64 @@
+package watch
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kindred-gen/kindred/runtime/internal/index"
+)
+
+// Namespaces returns those that the cache holds the kind in, or just "" for all.
+func (w *Watch) Namespaces() []string {
+	names := slices.Sorted(maps.Keys(w.filters))
+	if names == nil {
+		names = slices.Sorted(maps.Keys(w.shards()))
+	}
+	if len(names) == 0 || names[0] == "" || !w.Namespaced() {
+		return []string{""}
+	}
+	return names
+}
+
+// Covers returns a terminal error for a namespace that the cache leaves out, where no change would ever be seen.
+func (w *Watch) Covers(namespace string) error {
+	if namespace == "" || w.shard(namespace) != nil && w.filters == nil || inNamespace(w.filters, namespace) != nil || w.Namespaces()[0] == "" {
+		return nil
+	}
+	return reconcile.TerminalError(fmt.Errorf("the manager's cache does not watch %s in namespace %q", w.Kind.GroupResource(), namespace))
+}
+
+// Filter returns the label selector that the cache is known to have in the namespace.
+func (w *Watch) Filter(namespace string) labels.Selector {
+	if filter := inNamespace(w.filters, namespace); filter != nil {
+		return filter
+	}
+	return labels.Everything()
+}
+
+// Admits reports false for an object that is known to lie outside the cache.
+func (w *Watch) Admits(obj client.Object) bool {
+	return w.Covers(obj.GetNamespace()) == nil && w.Filter(obj.GetNamespace()).Matches(labels.Set(obj.GetLabels()))
+}
+
+// Holds reports false for a key that no event will ever tell of: it lies outside the cache, or no object can have it.
+func (w *Watch) Holds(key client.ObjectKey) bool {
+	return key.Name != "" && (key.Namespace != "" || !w.Namespaced()) && w.Covers(key.Namespace) == nil &&
+		len(rest.IsValidPathSegmentName(key.Name))+len(rest.IsValidPathSegmentName(key.Namespace)) == 0
+}
+
+// Spans reports whether the cache is known to leave out nothing that the selection matches.
+func (w *Watch) Spans(selection index.Selection) bool {
+	filter := inNamespace(w.filters, selection.Namespace)
+	if filter == nil || w.byField {
+		return false
+	}
+	needed, selectable := filter.Requirements()
+	given, _ := selection.Selector.Requirements()
+	return selectable && !slices.ContainsFunc(needed, func(r labels.Requirement) bool { return !slices.ContainsFunc(given, r.Equal) })
+}
