@@ -42,12 +42,11 @@ func (r Reader) Names() (keys []client.ObjectKey, named bool, err error) {
 // Get returns a NotFound error for an object that does not exist.
 func (r Reader) Get(key client.ObjectKey) (obj client.Object, err error) {
 	switch s := r.Source; {
-	case s.Missing():
 	case s.Whole():
-		if obj, err = s.Read(r.Context, r.Actor, key); obj == nil && err == nil {
+		if obj, err = s.Read(r.Context, r.Actor, key); obj == nil && err == nil && !s.Missing() {
 			err = s.Covers(key.Namespace)
 		}
-	default:
+	case !s.Missing():
 		obj, err = s.Fetch(r.Context, r.Actor, key)
 	}
 	if err != nil {
@@ -100,13 +99,14 @@ func (r Reader) listed(objects []client.Object, invalid, err error) ([]client.Ob
 func (r Reader) getAll(keys []client.ObjectKey) ([]client.Object, error) {
 	s := r.Source
 	switch {
+	case s.Whole():
 	case s.Missing():
 		return nil, nil
-	case !s.Whole():
+	default:
 		return s.FetchAll(r.Context, r.Actor, keys)
 	}
 	objects, err := s.ReadAll(r.Context, r.Actor, keys)
-	for i := 0; err == nil && len(objects) < len(keys) && i < len(keys); i++ {
+	for i := 0; err == nil && !s.Missing() && len(objects) < len(keys) && i < len(keys); i++ {
 		err = s.Covers(keys[i].Namespace)
 	}
 	return objects, err
@@ -124,7 +124,8 @@ func (r Reader) search(find func(index.Query) ([]client.Object, error)) (all []c
 
 func (r Reader) find(q index.Query) (found []client.Object, err error) {
 	s := r.Source
-	if err := s.Covers(q.Namespace); err != nil || s.Missing() {
+	// The controller may have written to a kind that has only just been installed.
+	if err := s.Covers(q.Namespace); err != nil || s.Missing() && !s.Whole() {
 		return nil, err
 	}
 	switch {

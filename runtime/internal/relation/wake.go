@@ -143,16 +143,16 @@ func (r *Relation) concerned(ctx context.Context, key client.ObjectKey, d *delta
 	return slices.DeleteFunc(object.SortedKeys(keys), func(primary client.ObjectKey) bool { return times[primary] == len(d.states) }), nil
 }
 
-// makeUpForSkipped runs again those that ran while the object went through states that were never mapped.
-// It waits until the object's changes pause, or those runs would call for more of the same.
+// makeUpForSkipped runs again those that ran while the object went through states that were never mapped, and
+// did not write them all. It waits until the object's changes pause, or those runs would call for more of the same.
 func (r *Relation) makeUpForSkipped(key client.ObjectKey, d *delta) {
 	since := d.skippedAt
-	if d.skippedAt = 0; since == 0 || r.mapping.inherit(task{key: key}, func(next *delta) { next.skippedAt = since }) {
+	if d.skippedAt = 0; since == 0 || r.mapping.inherit(task{key: key}, func(next *delta) { next.skippedAt, next.steps = since, view.Join(d.steps, next.steps) }) {
 		return
 	}
 	why, s := r.causeOf(key, d), r.controller.Scheduler
 	why.Type = cause.Resync
-	s.Wake(&schedule.Wakeup{Cause: why, Priority: handler.LowPriority, Silent: true}, s.RanSince(since, r.withinReach(key))...)
+	s.Wake(&schedule.Wakeup{Cause: why, Steps: d.steps, AfterHook: true, Priority: handler.LowPriority, Silent: true}, s.RanSince(since, r.withinReach(key))...)
 }
 
 // WakeAll runs every primary, after the relation's kind has been installed or removed, or its informer replaced.
