@@ -83,6 +83,7 @@ var (
 		for _, kind := range modelKinds {
 			s.AddKnownTypeWithName(kind.GVK, kind.New())
 			m.Add(kind.GVK, meta.RESTScopeNamespace)
+			m.Add(kind.GVK.GroupVersion().WithKind(kind.GVK.Kind+"List"), meta.RESTScopeNamespace)
 		}
 		for _, version := range versions {
 			metav1.AddToGroupVersion(s, version)

@@ -1,0 +1,249 @@
+package runtime_test
+
+import (
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
+)
+
+// failEvery answers every nth of the matching requests with 500, up to a limit.
+func failEvery(n, limit int64, match func(call) bool) func(call) error {
+	var count atomic.Int64
+	return func(c call) error {
+		if match(c) {
+			if i := count.Add(1); i%n == 0 && i/n <= limit {
+				return errors.New("the server has failed")
+			}
+		}
+		return nil
+	}
+}
+
+func TestOneFailedCreateCostsOneGetAndOneRetry(t *testing.T) {
+	staging{usual: keepsOneChild}.play(t, func(s *stage) {
+		s.lag(callsTo(configMapKind))
+		s.answer(failEvery(10, 1, callsTo(configMapKind, "create")))
+		s.addApps(200)
+		pass(time.Hour)
+		s.wantCount("runs", len(s.take()), 201)
+		s.wantCount("children", len(s.all("ConfigMap")), 200)
+		s.wantCount("live reads", s.liveReads(), 1)
+	})
+}
+
+func TestOutageIsNotHammered(t *testing.T) {
+	for name, c := range map[string]struct {
+		lost, requests int
+	}{"with unseen writes": {0, 0}, "with lost responses": {100, 7}} {
+		t.Run(name, func(t *testing.T) {
+			staging{}.play(t, func(s *stage) {
+				s.cutWatch("ConfigMap")
+				s.toLose.Store(int64(c.lost))
+				s.during(func(run *kindred.Run, app *App) {
+					for range 100 {
+						_ = run.Client().Create(run, mapOwnedBy(app, "")) // Lost or not, it is stored.
+					}
+					s.down.Store(true)
+				})
+				pass(time.Minute)
+				s.wantCount("requests in the first minute", s.liveReads(), c.requests)
+
+				s.down.Store(false)
+				s.forget()
+				pass(time.Hour)
+				s.wantCount("requests afterwards", s.liveReads(), c.lost)
+			})
+		})
+	}
+}
+
+func TestFewFailuresDoNotSlowTheRecoveryFromARelist(t *testing.T) {
+	const apps = 100
+	staging{usual: keepsOneChild}.play(t, func(s *stage) {
+		s.cutWatch("ConfigMap")
+		s.addApps(apps)
+		pass(time.Minute)
+		for key := range s.all("ConfigMap") {
+			s.remove(configMapKind, key.Namespace, key.Name)
+		}
+		s.answer(failEvery(10, apps, callsTo(configMapKind, "get")))
+		s.relist("ConfigMap")
+		pass(5 * time.Second)
+		s.wantCount("children", len(s.all("ConfigMap")), apps)
+	})
+}
+
+func TestWritesThatNoWatchCanShowLeaveNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		key    client.ObjectKey
+		stored bool
+	}{
+		"outside the cache's namespaces": {client.ObjectKey{Namespace: "elsewhere", Name: "m"}, true},
+		"with no namespace":              {client.ObjectKey{Name: "m"}, false},
+		"with an impossible name":        {client.ObjectKey{Namespace: "a", Name: "m/n"}, false},
+	} {
+		for _, kind := range []wiring.Kind{configMapKind, secretKind} {
+			t.Run(name+"/"+kind.Resource, func(t *testing.T) {
+				staging{cluster: inNamespaces("a")}.play(t, func(s *stage) {
+					rows := s.observed.Rows()
+					if c.stored {
+						put(s.server, kind, c.key.Namespace, c.key.Name, func(client.Object) {})
+					}
+					s.during(func(run *kindred.Run, _ *App) {
+						s.ok(run.Client().List(run, &corev1.SecretList{}))
+						obj := kind.New()
+						obj.SetNamespace(c.key.Namespace)
+						obj.SetName(c.key.Name)
+						obj.SetLabels(map[string]string{"new": "yes"})
+						if err := run.Client().Update(run, obj); (err == nil) != c.stored {
+							s.t.Errorf("the update returns %v", err)
+						}
+						s.ok(errors.Join(run.Client().List(run, &corev1.ConfigMapList{}), run.Client().List(run, &corev1.SecretList{})))
+					})
+					if pass(time.Hour); !s.idle() {
+						s.t.Error("the controller is not idle")
+					}
+					s.wantCount("rows", s.observed.Rows(), rows)
+					s.wantCount("live reads", s.liveReads(), 0)
+				})
+			})
+		}
+	}
+}
+
+// busyElsewhere moves the versions on, so that they take long to pass these again after a restore.
+func (s *stage) busyElsewhere() { s.locked(func() { s.version += 1e6 * versionStep }) }
+
+func TestRestoreIsRepairedInAFewRuns(t *testing.T) {
+	const apps = 5
+	staging{controller: withStatus, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Spec.Edit == 1 {
+			return reconcile.Result{}, nil
+		}
+		app.Status.Mine = strconv.Itoa(app.Spec.Edit)
+		return keepsOneChild(run, app)
+	}}.play(t, func(s *stage) {
+		s.addApps(apps)
+		pass(time.Second)
+		catchUp := s.lag(callsTo(appKind))
+		s.addApps(apps)
+		s.busyElsewhere()
+		s.cutWatch("App")
+		s.cutWatch("ConfigMap")
+		catchUp()
+		s.wantCount("children", len(s.all("ConfigMap")), apps)
+
+		// Each run has stored a child and a status, which no watch has shown.
+		s.restore(2 * apps)
+		s.locked(func() { clear(s.cut) })
+		s.forget()
+		pass(time.Hour)
+		s.wantCount("children after the restore", len(s.all("ConfigMap")), apps)
+		for _, obj := range s.all("App") {
+			if app := obj.(*App); app.Name != "x" && app.Status.Mine != "2" {
+				s.t.Errorf("%s has status %+v", app.Name, app.Status)
+			}
+		}
+		s.wantAtMost("runs", len(s.take()), 3*(apps+1))
+		s.wantAtMost("requests", s.requests(), 6*apps)
+	})
+}
+
+func TestTombstoneFromBeforeARestoreHidesNoNewObject(t *testing.T) {
+	var found bool
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{})}}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		_, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
+		found = err == nil
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}}.play(t, func(s *stage) {
+		s.editMap("bystander")
+		s.during(func(run *kindred.Run, app *App) {
+			s.cutWatch("ConfigMap")
+			s.busyElsewhere()
+			s.ok(run.Client().Create(run, mapOwnedBy(app, "One")))
+		})
+		s.restore(1)
+		s.relist("ConfigMap")
+		pass(time.Minute)
+		s.editMap("One")
+		if pass(time.Second); !found {
+			s.t.Error("no run has seen the new object")
+		}
+	})
+}
+
+// The relist shows the child as the run has created it, which would wake nobody.
+func TestChildThatARestoreBringsBackIsNoticed(t *testing.T) {
+	var listed int
+	// The app's own relist must not bring it back.
+	changes := func(*stage) []kindred.Option {
+		return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{})}
+	}
+	staging{prepare: changes, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		owned, err := ownedMapsOf(run)
+		listed = len(owned)
+		return reconcile.Result{}, err
+	}}.play(t, func(s *stage) {
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, app *App) {
+			child := mapOwnedBy(app, "child")
+			s.ok(run.Client().Create(run, child))
+			s.remove(configMapKind, "a", "child")
+			s.toLose.Store(1)
+			_ = run.Client().Update(run, child) // Its lost response has the child looked up.
+		})
+		pass(time.Minute)
+		s.restore(1)
+		s.relist("ConfigMap")
+		pass(time.Minute)
+		s.wantCount("children that the last run saw", listed, 1)
+	})
+}
+
+func TestRunThatReadsWhileARestoreIsBeingCheckedRunsAgain(t *testing.T) {
+	for name, undone := range map[string]func(*kindred.Run, *configMap) error{
+		"an update":  func(run *kindred.Run, m *configMap) error { return run.Client().Patch(run, m, dataPatch("v", 1)) },
+		"a deletion": func(run *kindred.Run, m *configMap) error { return run.Client().Delete(run, m) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			var seen string
+			staging{controller: twoRefs, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+				m, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
+				if seen = "none"; err == nil {
+					seen = m.Data["v"]
+				}
+				return reconcile.Result{}, client.IgnoreNotFound(err)
+			}}.play(t, func(s *stage) {
+				s.burst(1, time.Second, "One")
+				s.during(func(run *kindred.Run, _ *App) {
+					s.cutWatch("ConfigMap")
+					s.busyElsewhere()
+					s.ok(undone(run, must(wiring.OneOf[*configMap](run, "One", configMapKind).Get())))
+				})
+				s.answer(func(c call) error {
+					if c.verb() == "get" {
+						<-time.After(time.Minute / 2)
+						s.editApp("x")
+						<-time.After(time.Second)
+					}
+					return nil
+				})
+				s.restore(1)
+				s.relist("ConfigMap")
+				if pass(5 * time.Minute); seen != "+" {
+					s.t.Errorf("the last run saw %q", seen)
+				}
+			})
+		})
+	}
+}
