@@ -283,6 +283,7 @@ func TestListByAFieldIndexShowsOwnWrites(t *testing.T) {
 			return meta.LenList(list)
 		}
 
+		want(t, "found before", found(), 0)
 		defer r.wire.HoldWatches(kind.resource)()
 		r.wire.Forget()
 		obj := withValue(kind.object(r.app), "new")
