@@ -126,14 +126,23 @@ func (m *modelManager) Add(controller manager.Runnable) error {
 
 func (m *modelManager) ObserveController(c observe.Controller) observe.Observer {
 	m.observed = c
-	return m
+	return recorder{manager: m}
 }
+
+func (m *modelManager) Elected() <-chan struct{} { return nil }
 
 func (m *modelManager) idle() bool { return m.observed.Idle() }
 
-func (m *modelManager) Event(observe.Event) {}
+type recorder struct {
+	observe.Ignore
+	manager *modelManager
+}
 
-func (m *modelManager) Run(run observe.Run) {
+func (r recorder) End(_ context.Context, run observe.Run) {
+	m := r.manager
+	if !run.Called {
+		return
+	}
 	m.locked(func() { m.tell("  run of %s for %v: %v", run.Key, run.Causes, run.Err) })
 	m.recordsMu.Lock()
 	defer m.recordsMu.Unlock()

@@ -99,17 +99,20 @@ func (m *Manager) ObserveController(c observe.Controller) observe.Observer {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.controllers = append(m.controllers, c)
-	return recorder{m}
+	return recorder{Manager: m}
 }
 
-type recorder struct{ *Manager }
+type recorder struct {
+	observe.Ignore
+	*Manager
+}
 
-func (recorder) Event(observe.Event) {}
-
-func (r recorder) Run(run Run) {
+func (r recorder) End(_ context.Context, run Run) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.runs = append(r.runs, run)
+	if run.Called {
+		r.runs = append(r.runs, run)
+	}
 	r.activity.Add(1)
 }
 

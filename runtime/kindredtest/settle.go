@@ -101,7 +101,7 @@ func busy(controllers []observe.Controller) error {
 	var errs []error
 	for _, c := range controllers {
 		if !c.Idle() {
-			errs = append(errs, fmt.Errorf("controller %s is starting, running, or has work queued", c.Name))
+			errs = append(errs, fmt.Errorf("controller %s is starting, running, or has work queued", c.Describe().Name))
 		}
 	}
 	return errors.Join(errs...)

@@ -280,7 +280,7 @@ func TestAFailedManagerFailsTheTest(t *testing.T) {
 	f := newFixture(t)
 	must(t, f.Add(manager.RunnableFunc(func(context.Context) error { return errors.New("out of tea") })))
 	test := &recorder{T: t}
-	f.ObserveController(observe.Controller{Name: "stuck", Idle: func() bool { return false }})
+	f.ObserveController(stuck{})
 
 	stop := f.StartFor(test)
 	f.Settle(test)
@@ -290,3 +290,9 @@ func TestAFailedManagerFailsTheTest(t *testing.T) {
 		t.Fatalf("want Settle and stop to give the manager's error, got %q", test.failures)
 	}
 }
+
+type stuck struct{ observe.Controller }
+
+func (stuck) Describe() observe.Description { return observe.Description{Name: "stuck"} }
+
+func (stuck) Idle() bool { return false }

@@ -40,7 +40,7 @@ func (c *child) takeOverFields(live client.Object, fresh bool) (client.Object, e
 		return live, err
 	}
 	written := c.empty()
-	return written, c.Client.Patch(c.Context, written, view.LockedPatch{Patch: client.RawPatch(types.JSONPatchType, patch), Version: live.GetResourceVersion()})
+	return written, c.Client.Patch(c.Context, written, view.LockedPatch{Patch: client.RawPatch(types.JSONPatchType, patch), Version: live.GetResourceVersion(), Interim: true})
 }
 
 // setOwner reports whether a manager has written the reference to the primary. That is this operator, whatever it was called then.

@@ -19,7 +19,6 @@ import (
 	"github.com/kindred-gen/kindred/runtime/internal/children"
 	"github.com/kindred-gen/kindred/runtime/internal/lifecycle"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
-	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/internal/relation"
 	"github.com/kindred-gen/kindred/runtime/internal/schedule"
 	"github.com/kindred-gen/kindred/runtime/internal/view"
@@ -51,6 +50,7 @@ type engine struct {
 	lifecycle lifecycle.Lifecycle
 	children  children.Controller
 	guard     relation.Guard
+	narrow    narrowCaches
 
 	// feeds has one for each source, and the primary's first.
 	feeds     []*feed
@@ -70,8 +70,8 @@ type engine struct {
 }
 
 // assemble builds the sources and relations. Without a cache, every relation is off.
-func assemble(d Declaration, code Code, o *Options, c client.Client, live client.Reader, from cache.Cache, log logr.Logger) *engine {
-	e := &engine{declared: d, code: code, options: o, relations: map[cause.Topic]*relation.Relation{}}
+func assemble(d Declaration, code Code, o *Options, c client.Client, live client.Reader, from cache.Cache, narrow narrowCaches, log logr.Logger) *engine {
+	e := &engine{declared: d, code: code, options: o, narrow: narrow, relations: map[cause.Topic]*relation.Relation{}}
 	e.view.Client, e.view.Live, e.view.Cache, e.view.Log, e.view.Rerun = c, live, from, log, e.rerun
 	e.lifecycle.Declaration, e.lifecycle.Live = d.Declaration, live
 	e.Controller = relation.Controller{
@@ -83,11 +83,11 @@ func assemble(d Declaration, code Code, o *Options, c client.Client, live client
 	e.Primary, e.guard = primary.source, e.Guard(e.primaryTopic())
 	e.children.Name, e.children.Primary = d.Name, e.Primary
 
-	// Metadata-only relations go last, to share any watch of whole objects.
-	for _, metadataOnly := range []bool{false, true} {
+	// Narrow and metadata-only relations go last, to share any watch that has more.
+	for _, turn := range [][2]bool{{false, false}, {false, true}, {true, false}, {true, true}} {
 		for _, declared := range d.Relations {
 			for _, kind := range declared.Kinds {
-				if declared.MetadataOnly == metadataOnly {
+				if turn == [2]bool{declared.Narrow, declared.MetadataOnly} {
 					e.relate(declared, kind)
 				}
 			}
@@ -106,6 +106,9 @@ func (e *engine) relate(d *relation.Declaration, kind relation.Secondary) {
 	watched := e.view.Cache != nil && !settings.Off
 	if d.MetadataOnly && e.findFeed(t, t, from, watched) == nil {
 		t.Form = object.Metadata
+	}
+	if narrowed := e.narrow[narrowing{kind.Kind.GVK, d.Selector(e.Name)}]; narrowed != nil && watched && settings.Cache == nil && e.findFeed(kind.Kind.Type(), t, from, true) == nil {
+		from = narrowed
 	}
 	f := e.feedFor(kind.Kind, t, from, watched)
 	r := relation.New(&e.Controller, d, kind, settings, f.source)
@@ -140,17 +143,6 @@ func (e *engine) externals() []*relation.Declaration {
 	return slices.DeleteFunc(slices.Clone(e.declared.Relations), func(d *relation.Declaration) bool {
 		return d.Shape != relation.External || e.options.settings(d, cause.Topic{}.GVK).Off
 	})
-}
-
-func (e *engine) metrics() *observe.Metrics {
-	topics := []cause.Topic{e.primaryTopic()}
-	for _, r := range e.watched {
-		topics = append(topics, r.Topic())
-	}
-	for _, d := range e.externals() {
-		topics = append(topics, cause.Topic{Relation: d.Name})
-	}
-	return observe.NewMetrics(e.Name, topics)
 }
 
 // validate finds what would otherwise show only as a watch that never syncs or never matches.
@@ -188,30 +180,11 @@ func (e *engine) activate() {
 	}
 }
 
-// idle asks in the order in which work flows, and again for the reviews that follow a run, so that none
-// slips between two questions.
-func (e *engine) idle() bool {
-	relationsIdle := func() bool {
-		return !slices.ContainsFunc(e.watched, func(r *relation.Relation) bool { return !r.Idle() })
-	}
-	return !slices.ContainsFunc(e.view.Sources(), func(s *view.Source) bool { return !s.Settled() }) &&
-		relationsIdle() && e.Scheduler.Idle() && relationsIdle() && e.Scheduler.Idle()
-}
-
 // rerun makes up for what a run has seen and a watch has skipped.
 func (e *engine) rerun(primary client.ObjectKey) {
-	why := &cause.Cause{Relation: cause.Primary, GVK: e.declared.Kind.GVK, Key: primary, Type: cause.Resync}
-	e.Scheduler.Wake(&schedule.Wakeup{Cause: why, Pace: schedule.Pace{Window: schedule.DefaultWindow}, Silent: true}, primary)
+	e.Scheduler.Wake(&schedule.Wakeup{Cause: e.resyncOf(primary), Pace: schedule.Pace{Window: schedule.DefaultWindow}, Silent: true}, primary)
 }
 
-// rows counts all that the controller holds about objects.
-func (e *engine) rows() int {
-	rows := e.Scheduler.Len() + e.lifecycle.Len() + e.children.Len()
-	for _, s := range e.view.Sources() {
-		rows += s.Len()
-	}
-	for _, r := range e.watched {
-		rows += r.Len()
-	}
-	return rows
+func (e *engine) resyncOf(primary client.ObjectKey) *cause.Cause {
+	return &cause.Cause{Relation: cause.Primary, GVK: e.declared.Kind.GVK, Key: primary, Type: cause.Resync}
 }

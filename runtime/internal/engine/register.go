@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/kindred-gen/kindred/runtime/internal/loops"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/internal/schedule"
 )
@@ -41,7 +42,11 @@ func Register(mgr manager.Manager, d Declaration, code Code, o *Options) error {
 	}
 	config.DefaultFromConfig(mgr.GetControllerOptions())
 
-	e := assemble(d, code, o, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetCache(), config.LogConstructor(nil))
+	narrow, err := newNarrowCaches(mgr, d)
+	if err != nil {
+		return fmt.Errorf("controller %s: %w", d.Name, err)
+	}
+	e := assemble(d, code, o, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetCache(), narrow, config.LogConstructor(nil))
 	if err := e.validate(); err != nil {
 		return fmt.Errorf("controller %s: %w", d.Name, err)
 	}
@@ -50,7 +55,17 @@ func Register(mgr manager.Manager, d Declaration, code Code, o *Options) error {
 	if d.Conditions != nil && !e.Adopted {
 		e.lifecycle.Events = mgr.GetEventRecorder(d.Name)
 	}
-	config.Reconciler, config.NewQueue, e.prioritize = e, e.newQueue, ptr.Deref(config.UsePriorityQueue, true)
+	observers := observe.Observers{observe.NewMetrics(e.Describe()), loops.New(d.Name, e.Log)}
+	config.Reconciler, config.LogConstructor, e.prioritize = e, e.withCause(config.LogConstructor), ptr.Deref(config.UsePriorityQueue, true)
+	// It comes before any source starts, and late enough for hosts that are attached after Setup.
+	config.NewQueue = func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+		e.Scheduler.Open(name, limiter, e.prioritize)
+		for _, host := range observe.Attached(mgr) {
+			observers = append(observers, host.ObserveController(e))
+		}
+		e.Observer, e.Scheduler.Observer = observers, observers
+		return e.queue()
+	}
 	ctrl, err := controller.NewUnmanaged(d.Name, config)
 	if err != nil {
 		return err
@@ -60,11 +75,9 @@ func Register(mgr manager.Manager, d Declaration, code Code, o *Options) error {
 			return err
 		}
 	}
-	observers := observe.Observers{e.metrics()}
 	if host, ok := mgr.(observe.Host); ok {
-		observers = append(observers, host.ObserveController(observe.Controller{Name: d.Name, Idle: e.idle, Rows: e.rows}))
+		observers = append(observers, host.ObserveController(e))
 	}
-	e.Observer, e.Scheduler.Observer = observers, observers
 	if o.Expose != nil {
 		*o.Expose = ctrl
 	}
@@ -72,9 +85,18 @@ func Register(mgr manager.Manager, d Declaration, code Code, o *Options) error {
 	return mgr.Add(ctrl)
 }
 
-func (e *engine) newQueue(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
-	e.Scheduler.Open(name, limiter, e.prioritize)
-	return e.queue()
+// withCause puts a run's first cause in its logger, with which controller-runtime also logs its error.
+func (e *engine) withCause(construct func(*reconcile.Request) logr.Logger) func(*reconcile.Request) logr.Logger {
+	return func(request *reconcile.Request) logr.Logger {
+		log := construct(request)
+		if request == nil || log.GetSink() == nil {
+			return log
+		}
+		if run := e.Scheduler.Running(request.NamespacedName); run != nil {
+			return log.WithValues("cause", e.causesOf(run)[0].String())
+		}
+		return log
+	}
 }
 
 func (e *engine) queue() schedule.Queue {
@@ -92,6 +114,9 @@ func (s watches) String() string { return "kindred relations of " + s.Name }
 
 func (s watches) Start(ctx context.Context, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	s.ctx = ctx
+	for _, c := range s.narrow {
+		s.background.Go(func() { _ = c.Start(ctx) }) // It fails only when started twice.
+	}
 	s.view.Start(ctx, &s.background)
 	return nil
 }

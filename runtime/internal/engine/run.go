@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +34,10 @@ type Run struct {
 	// Under Setup, draft is set before the user's code runs. Otherwise primary returns the object that handles start from.
 	draft   *lifecycle.Draft
 	primary func() (client.Object, error)
+
+	// mu guards writes.
+	mu     sync.Mutex
+	writes []observe.Write
 }
 
 func (e *engine) newRun(ctx context.Context, scheduled *schedule.Run) *Run {
@@ -99,7 +104,10 @@ func (r *Run) Left(t object.Type, key client.ObjectKey) bool {
 // Around implements [view.Primary].
 func (r *Run) Around(gvk schema.GroupVersionKind, obj client.Object, req *view.Request, send func() error) error {
 	if r.draft == nil || gvk.GroupKind() != r.engine.declared.Kind.GVK.GroupKind() || r.Released() {
-		return send()
+		if err := send(); err != nil || req == nil || req.DryRun || req.Effect > view.Updates || req.Interim {
+			return err
+		}
+		return r.checkSeen(gvk.GroupKind(), obj)
 	}
 	return r.draft.Around(obj, req, r.engine.Primary.Normalize(client.ObjectKeyFromObject(obj)) == r.Key, send)
 }
@@ -127,10 +135,8 @@ func (r *Run) Call(draft *lifecycle.Draft, finalize bool) lifecycle.Report {
 func (r *Run) call(user func() (reconcile.Result, error)) lifecycle.Report {
 	returned := false
 	defer func() {
-		// The panic itself goes on to controller-runtime, which has the settings for it.
 		if !returned {
 			r.End()
-			r.observe(observe.Run{Err: errors.New("the reconciler panicked")})
 		}
 	}()
 	result, err := user()
@@ -146,11 +152,26 @@ func (r *Run) call(user func() (reconcile.Result, error)) lifecycle.Report {
 	return out
 }
 
-func (r *Run) observe(record observe.Run) {
-	e := r.engine
-	record.Controller, record.GVK, record.Key, record.Causes = e.Name, e.declared.Kind.GVK, r.Key, r.Causes.Values()
-	e.Observer.Run(record)
+// Wrote implements [view.Primary].
+func (r *Run) Wrote(w observe.Write) {
+	if r.Released() {
+		return
+	}
+	r.mu.Lock()
+	r.writes = append(r.writes, w)
+	r.mu.Unlock()
+	r.engine.Observer.Write(r.Context, w)
 }
+
+// causesOf gives a run that nothing has woken its timer as the cause.
+func (e *engine) causesOf(run *schedule.Run) cause.List {
+	if len(run.Causes) == 0 {
+		return cause.List{{Relation: cause.Primary, GVK: e.declared.Kind.GVK, Key: run.Key, Type: cause.Requeued}}
+	}
+	return run.Causes
+}
+
+var errPanicked = errors.New("the reconciler panicked")
 
 // Reconcile is what controller-runtime's workers call.
 func (e *engine) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -172,12 +193,18 @@ func (e *engine) Reconcile(ctx context.Context, request reconcile.Request) (reco
 }
 
 func (e *engine) serve(ctx context.Context, scheduled *schedule.Run) (reconcile.Result, error) {
-	finished := false
-	defer func() { e.endRun(scheduled, finished) }()
-	if len(scheduled.Causes) == 0 {
-		scheduled.Causes = cause.List{{Relation: cause.Primary, GVK: e.declared.Kind.GVK, Key: scheduled.Key, Type: cause.Requeued}}
-	}
-	r := e.newRun(log.IntoContext(ctx, log.FromContext(ctx, "cause", scheduled.Causes[0].String())), scheduled)
+	scheduled.Causes = e.causesOf(scheduled)
+	record := observe.Run{Controller: e.Name, GVK: e.declared.Kind.GVK, Key: scheduled.Key, Causes: scheduled.Causes.Values(), Began: time.Now()}
+	r, finished := e.newRun(e.Observer.Begin(ctx, record), scheduled), false
+	// A panic goes on to controller-runtime, which has the settings for it.
+	record.Called, record.Err = true, errPanicked
+	defer func() {
+		e.endRun(scheduled, finished)
+		r.mu.Lock()
+		record.Took, record.Writes = time.Since(record.Began), slices.Clip(r.writes)
+		r.mu.Unlock()
+		e.Observer.End(r.Context, record)
+	}()
 
 	var out lifecycle.Report
 	var err error
@@ -195,7 +222,7 @@ func (e *engine) serve(ctx context.Context, scheduled *schedule.Run) (reconcile.
 	}
 
 	finished = out.Called && out.Err == nil && !out.Cut && ctx.Err() == nil
-	record := observe.Run{Result: out.Result, Err: out.Err, Superseded: out.Superseded}
+	record.Called, record.Result, record.Err, record.Superseded = out.Called, out.Result, out.Err, out.Superseded
 	// Where no condition shows it, a missing object stays an error.
 	if class, _ := outcome.Of(out.Err); class == outcome.Waiting || class == outcome.Stalled || class == outcome.NotFound && !e.Adopted && e.declared.Conditions != nil {
 		log.FromContext(r).V(1).Info("Run has ended early", "because", out.Err.Error())
@@ -206,9 +233,6 @@ func (e *engine) serve(ctx context.Context, scheduled *schedule.Run) (reconcile.
 		record.Err = fmt.Errorf("%w (after: %s)", err, record.Err.Error())
 	} else if err != nil {
 		record.Err = err
-	}
-	if out.Called {
-		r.observe(record)
 	}
 	return record.Result, record.Err
 }

@@ -17,7 +17,7 @@ import (
 
 // forUnitTest returns a controller with no cache, which reads through c, and a run of obj.
 func forUnitTest(ctx context.Context, c client.Client, d Declaration, code Code, o *Options, obj client.Object) (*engine, *schedule.Run) {
-	e := assemble(d, code, o, c, c, nil, log.FromContext(ctx))
+	e := assemble(d, code, o, c, c, nil, nil, log.FromContext(ctx))
 	e.ctx, e.Observer = ctx, observe.Observers{}
 	run := &schedule.Run{Known: true}
 	run.Key = client.ObjectKeyFromObject(obj)

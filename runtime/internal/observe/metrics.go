@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"context"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -35,6 +37,7 @@ var (
 
 // Metrics is the observer behind the kindred_ metrics. All its series are there from the start.
 type Metrics struct {
+	Ignore
 	controller string
 	topics     map[cause.Topic]*topicMetrics
 	runs       map[string]prometheus.Counter
@@ -45,11 +48,13 @@ type topicMetrics struct {
 	mapSeconds                             prometheus.Observer
 }
 
-// NewMetrics takes the primary and each kind of each relation.
-func NewMetrics(controller string, topics []cause.Topic) *Metrics {
-	m := &Metrics{controller, map[cause.Topic]*topicMetrics{}, map[string]prometheus.Counter{}}
+// NewMetrics returns those of one controller.
+func NewMetrics(d Description) *Metrics {
+	controller := d.Name
+	m := &Metrics{Ignore{}, controller, map[cause.Topic]*topicMetrics{}, map[string]prometheus.Counter{}}
 	labels := []string{cause.RawSource, string(cause.Initial), string(cause.Resync), string(cause.Requeued)}
-	for _, t := range topics {
+	for _, r := range d.Relations {
+		t := r.Topic
 		counter := func(outcome string) prometheus.Counter {
 			return eventsTotal.WithLabelValues(controller, t.Relation, t.GVK.Kind, outcome)
 		}
@@ -86,8 +91,11 @@ func (m *Metrics) Event(e Event) {
 	}
 }
 
-// Run implements [Observer].
-func (m *Metrics) Run(r Run) {
+// End implements [Observer].
+func (m *Metrics) End(_ context.Context, r Run) {
+	if !r.Called {
+		return
+	}
 	label := r.Causes[0].Relation
 	if t := r.Causes[0].Type; t == cause.Initial || t == cause.Resync || t == cause.Requeued {
 		label = string(t)
@@ -98,7 +106,7 @@ func (m *Metrics) Run(r Run) {
 	}
 }
 
-// CountHookError counts a call of a hook that has failed or panicked.
-func CountHookError(controller string, t cause.Topic, hook string) {
-	hookErrorsTotal.WithLabelValues(controller, t.Relation, t.GVK.Kind, hook).Inc()
+// HookFailed implements [Observer].
+func (m *Metrics) HookFailed(f HookFailure) {
+	hookErrorsTotal.WithLabelValues(m.controller, f.Relation, f.GVK.Kind, f.Hook).Inc()
 }

@@ -1,7 +1,9 @@
-// Package observe is how a controller tells what it decides and does. Metrics and the test kit listen here.
+// Package observe is how a controller tells what it decides and does. Metrics, loop detection, inspection,
+// tracing and the test kit all listen here.
 package observe
 
 import (
+	"context"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -9,14 +11,29 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kindred-gen/kindred/runtime/internal/cause"
+	"github.com/kindred-gen/kindred/runtime/internal/object"
 )
 
 // Observer follows one controller. It is called from many goroutines, must be quick, and must
 // neither change nor keep the objects and slices of an event.
 type Observer interface {
 	Event(Event)
-	Run(Run)
+	// Begin gets a run with its causes, and returns the context for it and for the next two.
+	Begin(context.Context, Run) context.Context
+	// Write is called when a request has returned.
+	Write(context.Context, Write)
+	End(context.Context, Run)
+	HookFailed(HookFailure)
 }
+
+// Ignore is embedded for the methods that an observer does without.
+type Ignore struct{}
+
+func (Ignore) Event(Event)                                      {}             //nolint:revive // See Observer.
+func (Ignore) Begin(ctx context.Context, _ Run) context.Context { return ctx } //nolint:revive // See Observer.
+func (Ignore) Write(context.Context, Write)                     {}             //nolint:revive // See Observer.
+func (Ignore) End(context.Context, Run)                         {}             //nolint:revive // See Observer.
+func (Ignore) HookFailed(HookFailure)                           {}             //nolint:revive // See Observer.
 
 // Observers tells each of several.
 type Observers []Observer
@@ -28,10 +45,32 @@ func (all Observers) Event(e Event) {
 	}
 }
 
-// Run implements [Observer].
-func (all Observers) Run(r Run) {
+// Begin implements [Observer].
+func (all Observers) Begin(ctx context.Context, r Run) context.Context {
 	for _, o := range all {
-		o.Run(r)
+		ctx = o.Begin(ctx, r)
+	}
+	return ctx
+}
+
+// Write implements [Observer].
+func (all Observers) Write(ctx context.Context, w Write) {
+	for _, o := range all {
+		o.Write(ctx, w)
+	}
+}
+
+// End implements [Observer].
+func (all Observers) End(ctx context.Context, r Run) {
+	for _, o := range all {
+		o.End(ctx, r)
+	}
+}
+
+// HookFailed implements [Observer].
+func (all Observers) HookFailed(f HookFailure) {
+	for _, o := range all {
+		o.HookFailed(f)
 	}
 }
 
@@ -50,7 +89,7 @@ const (
 	ExcludedByPredicate
 	// Merged joins a change that waits in the relation's queue.
 	Merged
-	// Mapped says that the primaries have been looked for, and how long that took.
+	// Mapped has the primaries that have been found, and how long that took.
 	Mapped
 	// Unrelated is for an object that concerns no primary.
 	Unrelated
@@ -81,29 +120,63 @@ type Event struct {
 	Took      time.Duration
 }
 
-// Run describes a run of the user's code that has ended.
+// Run describes one. Until its end it has only the fields down to Began.
 type Run struct {
 	Controller string
 	GVK        schema.GroupVersionKind
 	Key        client.ObjectKey
 	Causes     []cause.Cause
-	Result     reconcile.Result
+	Began      time.Time
+
+	Took time.Duration
+	// Called is set where the user's code has run. The primary may be gone or suspended, or its finalizer may have failed.
+	Called bool
+	// Writes has the requests through the run's client and handles, and those for the status and the finalizer.
+	Writes []Write
+	Result reconcile.Result
 	// Err is a failure. Outcome is a Waiting or Stalled, which is none.
 	Err, Outcome error
 	Superseded   bool
 }
 
-// Controller is what an observer may ask of one.
-type Controller struct {
-	Name string
-	// Idle reports whether it has started and has no work, not counting RequeueAfter timers and retries that
-	// are over a second away.
-	Idle func() bool
-	// Rows counts all that it holds about objects.
-	Rows func() int
+// Verb is what a write is meant to do. Every patch and apply of an object that exists is an update.
+type Verb string
+
+// The verbs.
+const (
+	Create Verb = "create"
+	Update Verb = "update"
+	Delete Verb = "delete"
+)
+
+// Write is a request that may have changed an object. Dry runs are none.
+type Write struct {
+	Verb Verb
+	GVK  schema.GroupVersionKind
+	Key  client.ObjectKey
+	// Status is set for a write to that subresource.
+	Status bool
+	// Version is that of the object as written. It is empty after a deletion, a failure, or a write that is known to have changed nothing.
+	Version string
+	Began   time.Time
+	Took    time.Duration
+	Err     error
 }
 
-// Host is a manager that follows the controllers which are set up on it.
-type Host interface {
-	ObserveController(Controller) Observer
+// String reads like "update Store shop/corner (status)".
+func (w Write) String() string {
+	text := string(w.Verb) + " " + w.GVK.Kind + " " + object.KeyString(w.Key)
+	if w.Status {
+		text += " (status)"
+	}
+	return text
+}
+
+// HookFailure is a call of a hook or a predicate that has returned an error, or panicked.
+type HookFailure struct {
+	cause.Topic
+	Hook     string
+	Key      client.ObjectKey
+	Err      error
+	Panicked bool
 }

@@ -39,11 +39,12 @@ func (c *Controller) Guard(topic cause.Topic) Guard {
 func (g Guard) call(hook string, key client.ObjectKey, call func() error) (ok bool) {
 	var err error
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		panicked := recover()
+		if panicked != nil {
+			err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
 		}
 		if ok = err == nil; !ok && (!errors.Is(err, context.Canceled) || !g.controller.Stopping()) {
-			observe.CountHookError(g.controller.Name, g.topic, hook)
+			g.controller.Observer.HookFailed(observe.HookFailure{Topic: g.topic, Hook: hook, Key: key, Err: err, Panicked: panicked != nil})
 			g.log.Error(err, "Hook failed", "hook", hook, "object", object.KeyString(key))
 		}
 	}()

@@ -59,7 +59,11 @@ func (r Reader) Get(key client.ObjectKey) (obj client.Object, err error) {
 }
 
 func (r Reader) missing(key client.ObjectKey) error {
-	return outcome.Missing(r.Name, r.Source.Watched, r.wrap(apierrors.NewNotFound(r.Kind.GroupResource(), key.Name)))
+	var err error = apierrors.NewNotFound(r.Kind.GroupResource(), key.Name)
+	if r.Source.Whole() {
+		err = r.Source.Explain(err, key)
+	}
+	return outcome.Missing(r.Name, r.Source.Watched, r.wrap(err))
 }
 
 // Keys returns those of the related objects in order, or for a reference those that the primary names.

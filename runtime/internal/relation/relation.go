@@ -15,6 +15,7 @@ import (
 
 	"github.com/kindred-gen/kindred/runtime/internal/cause"
 	"github.com/kindred-gen/kindred/runtime/internal/index"
+	"github.com/kindred-gen/kindred/runtime/internal/marks"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/internal/schedule"
@@ -52,6 +53,14 @@ type Declaration struct {
 	Selectors func(client.Object) []Selector
 	Run       func(context.Context, Waker) error
 	Kinds     []Secondary
+}
+
+// Selector returns the labels that a narrow relation of the controller watches by, or "".
+func (d *Declaration) Selector(controller string) string {
+	if d.Narrow && d.Shape == Owns {
+		return marks.Controller + "=" + controller
+	}
+	return d.NarrowTo
 }
 
 // Secondary is one kind of a relation.

@@ -84,7 +84,7 @@ func (r *Relation) process(ctx context.Context, t task, d *delta) (retry *delta)
 func (r *Relation) wake(ctx context.Context, key client.ObjectKey, d *delta) (retry *delta) {
 	began, why := time.Now(), r.causeOf(key, d)
 	keys, failed := r.concerned(ctx, key, d)
-	r.observe(observe.Mapped, why, d, time.Since(began))
+	r.observe(observe.Mapped, why, d, time.Since(began), keys...)
 
 	if len(keys) == 0 && len(failed) == 0 {
 		r.observe(observe.Unrelated, why, d, 0)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
 )
 
 // Client is the manager's client for one run. This file has its reads.
@@ -54,6 +55,8 @@ type Primary interface {
 	Listing(kind schema.GroupKind, options *client.ListOptions)
 	// Around makes the request, which is a read where it is nil, and which fills obj.
 	Around(gvk schema.GroupVersionKind, obj client.Object, request *Request, send func() error) error
+	// Wrote comes after each write.
+	Wrote(observe.Write)
 }
 
 func (c *Client) typeOf(obj runtime.Object) (object.Type, error) {
@@ -91,7 +94,7 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 
 func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, obj client.Object, opts []client.GetOption) error {
 	s, how, err := c.View.route(ctx, t, key.Namespace, func(s *Source) bool {
-		return s.Cache == c.View.Cache || s.Version(s.Normalize(key)) != "" || s.Spans(index.Selection{Namespace: key.Namespace, Selector: labels.Everything()})
+		return s.Cache == c.View.Cache || s.keepsUp(s.Normalize(key)) || s.standsIn(index.Selection{Namespace: key.Namespace, Selector: labels.Everything()})
 	})
 	if err != nil {
 		return err
@@ -111,7 +114,7 @@ func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, o
 			return obj, nil
 		})
 	case how == clientCached && (!s.overlays(own) || c.Primary.Left(t, own)):
-		return c.Client.Get(ctx, key, obj, opts...)
+		return s.Explain(c.Client.Get(ctx, key, obj, opts...), own)
 	case how == live:
 		found, err = s.fetch(ctx, c.Actor, t, own)
 	default:
@@ -120,8 +123,10 @@ func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, o
 	if err != nil {
 		return err
 	}
-	if found == nil {
+	if found == nil && how == live {
 		return apierrors.NewNotFound(s.Kind.GroupResource(), key.Name)
+	} else if found == nil {
+		return s.Explain(apierrors.NewNotFound(s.Kind.GroupResource(), key.Name), own)
 	}
 	object.Assign(obj, t.Convert(found, t, c.Scheme()))
 	return nil
@@ -152,7 +157,7 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 		if options.FieldSelector != nil {
 			return indexed(s)
 		}
-		return s.Cache == c.View.Cache || s.Spans(selectionOf(options))
+		return s.Cache == c.View.Cache || s.standsIn(selectionOf(options))
 	})
 	if how == live && options.FieldSelector != nil {
 		// The server has refused this field before.

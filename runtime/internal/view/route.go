@@ -5,6 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 )
 
@@ -73,4 +76,22 @@ func (v *View) route(ctx context.Context, t object.Type, namespace string, answe
 		best.served.Store(int32(how))
 	}
 	return best, route(best.served.Load()), nil
+}
+
+// keepsUp reports whether the source has the object, at a version that no other watch of its kind has passed.
+func (s *Source) keepsUp(key client.ObjectKey) bool {
+	version := s.Version(key)
+	return version != "" && !slices.ContainsFunc(s.view.related[s.Type.GVK.GroupKind()], func(other *Source) bool {
+		known := other.Version(key)
+		return other.Installed() && known != version && object.AtLeast(cmp.Or(known, other.Progress(key.Namespace)), version) &&
+			(known != "" || other.Cache == s.view.Cache)
+	})
+}
+
+// standsIn reports whether a source on another cache has all that the selection matches. It does not beside one on the
+// manager's, whose event may have caused the run and be ahead of it.
+func (s *Source) standsIn(selection index.Selection) bool {
+	return s.Spans(selection) && !slices.ContainsFunc(s.view.related[s.Type.GVK.GroupKind()], func(other *Source) bool {
+		return other.Watched && other.Cache == s.view.Cache
+	})
 }

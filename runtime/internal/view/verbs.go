@@ -199,7 +199,7 @@ func (w *subResourceWriter) Apply(ctx context.Context, config runtime.ApplyConfi
 // patch renders the patch once, to find its precondition and to send it.
 func (c *Client) patch(ctx context.Context, req Request, patch client.Patch, send func(client.Patch, *tuning) error) error {
 	if locked, ok := patch.(LockedPatch); ok {
-		if req.Precondition = locked.Version; locked.Creates {
+		if req.Precondition, req.Interim = locked.Version, locked.Interim; locked.Creates {
 			req.Effect = Creates
 		}
 	} else {
@@ -219,6 +219,8 @@ type LockedPatch struct {
 	Version string
 	// Creates is set for an apply that the server accepts only where the object is absent.
 	Creates bool
+	// Interim is that of [Request].
+	Interim bool
 }
 
 // patchPrecondition returns the version that a patch demands, or "". It need not understand every

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/internal/watch"
 )
 
@@ -29,12 +31,16 @@ const (
 	Obscures
 )
 
+var verbs = [...]observe.Verb{Creates: observe.Create, Updates: observe.Update, Deletes: observe.Delete, Obscures: observe.Update}
+
 // Request is a write about to be sent.
 type Request struct {
 	Effect Effect
 	// Precondition is the version that the server demands, or "".
 	Precondition string
 	DryRun       bool
+	// Interim is set where the next request completes the object.
+	Interim bool
 
 	// obj names the object, and gets the response.
 	obj      client.Object
@@ -145,11 +151,19 @@ func (c *Client) begin(ctx context.Context, t object.Type, req Request) (end fun
 			flights[i] = s.depart(key, writes[i])
 		}
 	}
-	sentAt := watch.Tick()
+	told := observe.Write{Verb: verbs[req.Effect], GVK: t.GVK, Key: key, Status: req.toStatus, Began: time.Now()}
+	before, sentAt := req.Precondition, watch.Tick()
+	if before == "" && req.Effect == Updates && len(sources) > 0 {
+		before = sources[0].Version(key)
+	}
 	return func(err error, dryRun bool) {
 		r := result{}
 		if !dryRun {
 			r = resultOf(req, t, target, err)
+			if told.Took, told.Err = time.Since(told.Began), err; r.response != nil && r.version != before {
+				told.Version = r.version
+			}
+			c.Primary.Wrote(told)
 		}
 		r.sentAt = sentAt
 		if related {

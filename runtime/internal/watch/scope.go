@@ -1,10 +1,12 @@
 package watch
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,6 +41,24 @@ func (w *Watch) Filter(namespace string) labels.Selector {
 		return filter
 	}
 	return labels.Everything()
+}
+
+// FilterNote says that the cache has a label filter in the namespace, or is empty.
+func (w *Watch) FilterNote(namespace string) string {
+	if filter := w.Filter(namespace); !filter.Empty() {
+		return fmt.Sprintf("the cache holds only %s with the labels %q", w.Kind.GroupResource(), filter)
+	}
+	return ""
+}
+
+// Explain adds that note to a NotFound from the cache. The error keeps its type, which callers may test for.
+func (w *Watch) Explain(err error, key client.ObjectKey) error {
+	if missing, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(missing) {
+		if note := w.FilterNote(key.Namespace); note != "" {
+			missing.ErrStatus.Message += " (" + note + ")"
+		}
+	}
+	return err
 }
 
 // Admits reports false for an object that is known to lie outside the cache.

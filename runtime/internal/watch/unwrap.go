@@ -1,6 +1,6 @@
 package watch
 
-// controller-runtime keeps three facts of a cache to itself: its namespaces, its filters, and
+// controller-runtime keeps three facts of a cache to itself: its namespaces, its settings for each, and
 // the informers behind one of several namespaces. Without the last, a relist that shows nothing
 // could not be told from silence. They are all fixed once the cache is made, and are only read here.
 // Tests hold these names to each supported version.
@@ -26,14 +26,17 @@ func informersOf(informer cache.Informer, namespaced bool) map[string]cache.Info
 	return map[string]cache.Informer{"": informer}
 }
 
-// cachesOf returns the cache that has a namespaced kind in each namespace, with "" for all others.
-func cachesOf(c cache.Cache, gvk schema.GroupVersionKind) map[string]cache.Cache {
+// cachesOf returns the cache that has the kind in each namespace, with "" for all others.
+func cachesOf(c cache.Cache, gvk schema.GroupVersionKind, namespaced bool) map[string]cache.Cache {
 	value := reflect.ValueOf(c)
 	if byKind, ok := field[map[schema.GroupVersionKind]cache.Cache](value, "caches"); ok && byKind[gvk] != nil {
-		return cachesOf(byKind[gvk], gvk)
+		return cachesOf(byKind[gvk], gvk, namespaced)
 	}
 	if inner, ok := field[cache.Cache](value, "defaultCache"); ok {
-		return cachesOf(inner, gvk)
+		return cachesOf(inner, gvk, namespaced)
+	}
+	if inner, _ := field[cache.Cache](value, "clusterCache"); inner != nil && !namespaced {
+		return map[string]cache.Cache{"": inner}
 	}
 	if byNamespace, ok := field[map[string]cache.Cache](value, "namespaceToCache"); ok {
 		return byNamespace

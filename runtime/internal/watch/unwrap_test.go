@@ -51,12 +51,12 @@ func TestUpstreamStillTellsItsFilters(t *testing.T) {
 		"another kind's": {cache.Options{DefaultLabelSelector: red, ByObject: map[client.Object]cache.ByObject{&corev1.Node{}: {Label: blue}}}, "map[:team=red] false"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := fmt.Sprint(filtersOf(cachesOf(newCache(t, c.options), secrets))); got != c.want {
+			if got := fmt.Sprint(filtersOf(cachesOf(newCache(t, c.options), secrets, true))); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
 	}
-	if filters, _ := filtersOf(cachesOf(&struct{ cache.Cache }{newCache(t, cache.Options{})}, secrets)); filters != nil {
+	if filters, _ := filtersOf(cachesOf(&struct{ cache.Cache }{newCache(t, cache.Options{})}, secrets, true)); filters != nil {
 		t.Errorf("a cache of another make has filters %v", filters)
 	}
 }

@@ -82,7 +82,7 @@ func New(config Config) *Watch {
 		namespaced = is || err != nil
 	}
 	w.namespaced.Store(namespaced)
-	caches := cachesOf(w.Cache, w.Kind.GVK)
+	caches := cachesOf(w.Cache, w.Kind.GVK, namespaced)
 	if part := caches[w.Namespace]; namespaced && w.Namespace != "" && part != nil {
 		w.informers, caches = part, map[string]cache.Cache{w.Namespace: part}
 	} else {

@@ -1,4 +1,4 @@
-// Package children tests applying, pruning and awaiting children, on a real API server with its controller manager.
+// Package children tests children, narrow watches and tracked reads, on a real API server with its controller manager.
 package children
 
 //go:generate go run ../../../cmd/kindred generate --output generated ./...
@@ -12,3 +12,21 @@ package children
 // +kindred:owns:kind=untyped.example.com/v1/Gizmo,resource=gizmos
 // +kindred:owns:kind=absent.example.com/v1/Widget,optional=true
 type Lean struct{}
+
+// Narrow watches through label selectors.
+//
+// +kindred:controller:name=narrow,for=github.com/kindred-gen/kindred/test/e2e/children/api/v1.Parent,finalizer=children.example.com/narrow
+// +kindred:owns:kind=Secret,narrow=true
+// +kindred:owns:kind=ClusterRole,narrow=true
+// +kindred:ref:kind=Secret,name=TLS,default=tls,metadataOnly=true
+// +kindred:selects:kind=ConfigMap,name=Selected,labels="tier=web,parent={.metadata.name}",narrow=true
+// +kindred:backref:kind=ServiceAccount,name=Naming,label=parent,narrow=true
+type Narrow struct{}
+
+// Reader chooses what it reads as it runs.
+//
+// +kindred:controller:name=reader,for=github.com/kindred-gen/kindred/test/e2e/children/api/v1.Parent
+// +kindred:reads:kind=ConfigMap
+// +kindred:reads:kind=Secret,metadataOnly=true,crossNamespace=true
+// +kindred:reads:kind=Node,on=labels
+type Reader struct{}

@@ -13,6 +13,8 @@ type Request struct {
 	// Resource is the plural, with any subresource: "secrets", "apps/status".
 	Resource        string
 	Namespace, Name string
+	// Selector is that of a list or a watch, by labels.
+	Selector string
 	// MetadataOnly is set where the request asks for PartialObjectMetadata.
 	MetadataOnly bool
 }
@@ -45,6 +47,7 @@ func describe(req *http.Request) (r Request, ok bool) {
 		path = slices.Delete(path, 1, 2)
 	}
 	r.Resource = strings.Join(path, "/")
+	r.Selector = req.URL.Query().Get("labelSelector")
 	r.MetadataOnly = strings.Contains(req.Header.Get("Accept"), "as=PartialObjectMetadata")
 
 	switch {

@@ -2,14 +2,14 @@
 apiVersion: children.example.com/v1
 kind: Parent
 metadata:
-  creationTimestamp: "2027-01-04T12:30:42Z"
+  creationTimestamp: "2027-01-04T12:55:00Z"
   finalizers:
   - children.example.com/cleanup
   generation: 1
   name: p
-  namespace: test-kk7xq
+  namespace: test-l7chv
   resourceVersion: "221"
-  uid: f13c1b25-f0c7-4e04-a8eb-c57e854cb046
+  uid: f754a55e-ffe5-44c1-9d0c-c147f946ef47
 spec: {}
 ---
 apiVersion: v1
@@ -17,11 +17,11 @@ data:
   key: Y2VydGlmaWNhdGU=
 kind: Secret
 metadata:
-  creationTimestamp: "2027-01-04T12:30:42Z"
+  creationTimestamp: "2027-01-04T12:55:00Z"
   name: tls
-  namespace: test-kk7xq
+  namespace: test-l7chv
   resourceVersion: "220"
-  uid: f927d165-583d-4b90-ba05-4e39f5341a18
+  uid: 043e8deb-9be8-4a30-b677-0204d1be1f3c
 type: Opaque
 ---
 apiVersion: apps/v1
@@ -29,21 +29,21 @@ kind: Deployment
 metadata:
   annotations:
     deployment.kubernetes.io/revision: "1"
-    kindred.dev/applied: 3c231eaad1ef964bee0eb1b334c0944d
-    kindred.dev/child: parent/Deployment/0012a54028d5fcb0
-  creationTimestamp: "2027-01-04T12:30:42Z"
+    kindred.dev/applied: 5f74f2cbc9af783ba0f8705768fd395f
+    kindred.dev/child: parent/Deployment/6ceac8cb134aa418
+  creationTimestamp: "2027-01-04T12:55:00Z"
   generation: 1
   name: web
-  namespace: test-kk7xq
+  namespace: test-l7chv
   ownerReferences:
   - apiVersion: children.example.com/v1
     blockOwnerDeletion: true
     controller: true
     kind: Parent
     name: p
-    uid: f13c1b25-f0c7-4e04-a8eb-c57e854cb046
+    uid: f754a55e-ffe5-44c1-9d0c-c147f946ef47
   resourceVersion: "236"
-  uid: 7d5bdf32-1735-4db6-b450-5bbd2bd28191
+  uid: 73700732-52c0-4919-a189-633b2bd5b259
 spec:
   progressDeadlineSeconds: 600
   replicas: 1
@@ -59,7 +59,7 @@ spec:
   template:
     metadata:
       annotations:
-        digest: d74076da98402157f236a05bfd7875fc
+        digest: bd17133ddddd0ee5386a1e5689e2ac81
       labels:
         app: web
     spec:
@@ -89,15 +89,15 @@ spec:
         name: scratch
 status:
   conditions:
-  - lastTransitionTime: "2027-01-04T12:30:42Z"
-    lastUpdateTime: "2027-01-04T12:30:42Z"
+  - lastTransitionTime: "2027-01-04T12:55:00Z"
+    lastUpdateTime: "2027-01-04T12:55:00Z"
     message: Deployment does not have minimum availability.
     reason: MinimumReplicasUnavailable
     status: "False"
     type: Available
-  - lastTransitionTime: "2027-01-04T12:30:42Z"
-    lastUpdateTime: "2027-01-04T12:30:42Z"
-    message: ReplicaSet "web-55bf84dccb" is progressing.
+  - lastTransitionTime: "2027-01-04T12:55:00Z"
+    lastUpdateTime: "2027-01-04T12:55:00Z"
+    message: ReplicaSet "web-b9859c49d" is progressing.
     reason: ReplicaSetUpdated
     status: "True"
     type: Progressing
@@ -110,24 +110,24 @@ apiVersion: v1
 kind: Service
 metadata:
   annotations:
-    kindred.dev/applied: 3cb39aded3886ac47715e2a9c299b6b1
-    kindred.dev/child: parent/Service/de786c3461c12589
-  creationTimestamp: "2027-01-04T12:30:42Z"
+    kindred.dev/applied: 0ec44e5c9c156bc0b6d6ca2c05731ec9
+    kindred.dev/child: parent/Service/464a7ec2a5217346
+  creationTimestamp: "2027-01-04T12:55:00Z"
   name: web
-  namespace: test-kk7xq
+  namespace: test-l7chv
   ownerReferences:
   - apiVersion: children.example.com/v1
     blockOwnerDeletion: true
     controller: true
     kind: Parent
     name: p
-    uid: f13c1b25-f0c7-4e04-a8eb-c57e854cb046
+    uid: f754a55e-ffe5-44c1-9d0c-c147f946ef47
   resourceVersion: "225"
-  uid: 7c8ca1fb-cc23-4d83-9d62-ace3ea6e1f01
+  uid: 1ed8cafd-2ac7-4c1a-968e-459b2f68c623
 spec:
-  clusterIP: 10.0.0.188
+  clusterIP: 10.0.0.108
   clusterIPs:
-  - 10.0.0.188
+  - 10.0.0.108
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -148,21 +148,21 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   annotations:
-    kindred.dev/applied: 07c999f7f6889d90778e98ff30024dd3
-    kindred.dev/child: parent/StatefulSet/9ed2189dbea5b48e
-  creationTimestamp: "2027-01-04T12:30:42Z"
+    kindred.dev/applied: 8de58c31864edfaafc638751ec8510d1
+    kindred.dev/child: parent/StatefulSet/7d129fb9ebe770c5
+  creationTimestamp: "2027-01-04T12:55:00Z"
   generation: 1
   name: db
-  namespace: test-kk7xq
+  namespace: test-l7chv
   ownerReferences:
   - apiVersion: children.example.com/v1
     blockOwnerDeletion: true
     controller: true
     kind: Parent
     name: p
-    uid: f13c1b25-f0c7-4e04-a8eb-c57e854cb046
-  resourceVersion: "229"
-  uid: 3bf1efbd-08c9-4aa3-916d-ac9b379cf3fc
+    uid: f754a55e-ffe5-44c1-9d0c-c147f946ef47
+  resourceVersion: "227"
+  uid: 00409905-2378-46a2-8796-503e5ada1c20
 spec:
   persistentVolumeClaimRetentionPolicy:
     whenDeleted: Retain
@@ -226,52 +226,52 @@ data:
 kind: Secret
 metadata:
   annotations:
-    kindred.dev/applied: c4976482a86f9d18cfea10bf8059ad96
-    kindred.dev/child: parent/Secret/95be650bb85345f1
-  creationTimestamp: "2027-01-04T12:30:42Z"
+    kindred.dev/applied: 8c8b9b1714793d5d90db2aa901804615
+    kindred.dev/child: parent/Secret/1a6fa85a71addad1
+  creationTimestamp: "2027-01-04T12:55:00Z"
   name: s
-  namespace: test-kk7xq
+  namespace: test-l7chv
   ownerReferences:
   - apiVersion: children.example.com/v1
     blockOwnerDeletion: true
     controller: true
     kind: Parent
     name: p
-    uid: f13c1b25-f0c7-4e04-a8eb-c57e854cb046
-  resourceVersion: "233"
-  uid: 30f1f396-8635-4675-89e1-814343ad1e24
+    uid: f754a55e-ffe5-44c1-9d0c-c147f946ef47
+  resourceVersion: "231"
+  uid: ecbeaa76-7f51-451e-8ec9-532c3b4d7629
 type: Opaque
 ---
 apiVersion: v1
 kind: Secret
 metadata:
   annotations:
-    kindred.dev/child: parent/Secret/abad802b93f28183
-  creationTimestamp: "2027-01-04T12:30:42Z"
+    kindred.dev/child: parent/Secret/18a06312d573239f
+  creationTimestamp: "2027-01-04T12:55:00Z"
   name: ensured
-  namespace: test-kk7xq
+  namespace: test-l7chv
   ownerReferences:
   - apiVersion: children.example.com/v1
     blockOwnerDeletion: true
     controller: true
     kind: Parent
     name: p
-    uid: f13c1b25-f0c7-4e04-a8eb-c57e854cb046
-  resourceVersion: "235"
-  uid: 14617664-f809-4fc6-a27c-71ab749852a3
+    uid: f754a55e-ffe5-44c1-9d0c-c147f946ef47
+  resourceVersion: "234"
+  uid: 9cf7e09b-a050-41bf-8d7c-853018672e8e
 type: Opaque
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   annotations:
-    kindred.dev/applied: b9b2e335d50f7f8136026fc115bb106a
-    kindred.dev/child: parent/ClusterRole/4826100a88783277
-    kindred.dev/owner: Parent.children.example.com/test-kk7xq/p/f13c1b25-f0c7-4e04-a8eb-c57e854cb046
-  creationTimestamp: "2027-01-04T12:30:42Z"
+    kindred.dev/applied: da1c9c53f98a68fd5ba40ace9388fbd4
+    kindred.dev/child: parent/ClusterRole/7c82ad1685edb268
+    kindred.dev/owner: Parent.children.example.com/test-l7chv/p/f754a55e-ffe5-44c1-9d0c-c147f946ef47
+  creationTimestamp: "2027-01-04T12:55:00Z"
   labels:
-    kindred.dev/owner-uid: f13c1b25-f0c7-4e04-a8eb-c57e854cb046
+    kindred.dev/owner-uid: f754a55e-ffe5-44c1-9d0c-c147f946ef47
   name: format-1
   resourceVersion: "237"
-  uid: 58a368bf-452f-4037-99fb-7551a54147b5
+  uid: bd9b218f-6c47-4eca-a1d3-92e45ca4aefb
 rules: null
