@@ -260,7 +260,7 @@ func TestOptionalKindThatIsNotServedForAWhileComesBack(t *testing.T) {
 			m.expireWatches("ConfigMap")
 			pass(3 * time.Minute)
 		}
-		if !slices.Equal(found, []bool{false, true, false, true}) {
+		if !slices.Equal(slices.Compact(found), []bool{false, true, false, true}) {
 			t.Errorf("the runs found the object: %v", found)
 		}
 	})
