@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -125,4 +126,36 @@ func TestRemovedInformerOfAnUnrelatedKindStaysRemoved(t *testing.T) {
 			}
 		}
 	})
+}
+
+// The field is set by name, since controller-runtime v0.24 lacks it. make test-newest has it.
+func readingOwnWrites(o *cluster.Options) {
+	o.Client.Cache = &client.CacheOptions{}
+	if field := reflect.ValueOf(o.Client.Cache).Elem().FieldByName("EnableReadYourWritesConsistency"); field.IsValid() {
+		field.Set(reflect.ValueOf(new(true)))
+	}
+}
+
+func TestUpstreamsConsistencyStartsNoWholeInformer(t *testing.T) {
+	for name, opts := range map[string][]kindred.RelationOption{"metadata only": nil, "off": {kindred.Off()}} {
+		t.Run(name, func(t *testing.T) {
+			secrets := wiring.Relation[*App]{Name: "Secrets", Shape: wiring.WatchesAll, MetadataOnly: true, Kinds: []wiring.Secondary[*App]{secretWatch{Kind: secretKind}}}
+			staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{secrets, ownedMaps}}, cluster: readingOwnWrites, prepare: func(*stage) []kindred.Option {
+				return []kindred.Option{wiring.Configure("Secrets", opts...)}
+			}}.play(t, func(s *stage) {
+				s.during(func(run *kindred.Run, app *App) {
+					c, secret := run.Client(), &corev1.Secret{}
+					secret.Namespace, secret.Name = "a", "one"
+					s.ok(errors.Join(
+						c.Create(run, secret), c.Update(run, secret), c.Patch(run, secret, client.MergeFrom(secret)),
+						c.Get(run, inA("one"), secret), c.List(run, &corev1.SecretList{}), c.Delete(run, secret),
+						c.Create(run, mapOwnedBy(app, "child"))))
+					s.wantChildren(run, "child")
+				})
+				if s.watching("Secret", false) {
+					s.t.Error("whole Secrets are watched")
+				}
+			})
+		})
+	}
 }

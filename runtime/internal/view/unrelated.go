@@ -105,7 +105,7 @@ func (v *View) routeUnrelated(ctx context.Context, t object.Type, namespace stri
 func (v *View) firstRead(ctx context.Context, u *unrelatedKind, t object.Type, namespace string) (*Source, error) {
 	mapping, err := v.Client.RESTMapper().RESTMapping(t.GVK.GroupKind(), t.GVK.Version)
 	if err != nil {
-		return nil, nil //nolint:nilerr // The read is about to fail in the same way.
+		return nil, nil // The read is about to fail in the same way.
 	}
 	example, err := t.New(v.Client.Scheme())
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -201,33 +200,6 @@ func TestDryRunClientsWritesAreNeverReadBack(t *testing.T) {
 		want(t, "listed", describe(owned), before)
 		run.finish()
 		r.wantRuns(1)
-	})
-}
-
-// The field is set by name, since controller-runtime v0.24 lacks it. There the same must hold without it.
-func readingOwnWrites(_ *rest.Config, options *manager.Options) {
-	options.Client.Cache = &client.CacheOptions{}
-	if field := reflect.ValueOf(options.Client.Cache).Elem().FieldByName("EnableReadYourWritesConsistency"); field.IsValid() {
-		field.Set(reflect.ValueOf(new(true)))
-	}
-}
-
-func TestUpstreamsConsistencyStartsNoWholeInformer(t *testing.T) {
-	cases(t, map[string][]mount.Option{
-		"metadata only": nil, "off": {mount.ConfigureSource(mount.Off()), mount.ConfigureMappedSecret(mount.Off())},
-	}, func(t *testing.T, opts []mount.Option) {
-		r := newRig(t, readingOwnWrites)
-		r.inMountRun(func(ctx *mount.Context) {
-			c, secret := ctx.Client(), r.secret("one")
-			err := errors.Join(
-				c.Create(ctx, secret), c.Update(ctx, withValue(secret, "1")), c.Patch(ctx, secret, valuePatch("2")),
-				c.Apply(ctx, unwatchedKind.apply(r.namespace, nil), client.FieldOwner("test")),
-				c.Get(ctx, r.key("one"), secret), c.List(ctx, &corev1.SecretList{}), c.Delete(ctx, secret))
-			want(t, "error", err, nil)
-		}, opts...)
-		want(t, "whole watches", fmt.Sprint(r.wire.Requests(func(req harness.Request) bool {
-			return req.Resource == "secrets" && req.Verb == "watch" && !req.MetadataOnly
-		})), "[]")
 	})
 }
 
