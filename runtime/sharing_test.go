@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -196,5 +197,24 @@ func TestOwnExcludedUpdatesBehindASlowMapStartNoLoop(t *testing.T) {
 		s.editApp("x")
 		pass(time.Minute)
 		s.wantCount("runs", len(s.take()), 1)
+	})
+}
+
+func TestObjectThatMovesBetweenARunsListsWakesItWhateverOnSays(t *testing.T) {
+	listed := wiring.Relation[*App]{Name: "Listed", Shape: wiring.Reads, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind, On: valueChanged[*configMap]}}}
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{listed}}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		maps := wiring.TrackedOf[*configMap](run, "Listed", configMapKind)
+		_, red := maps.List(client.MatchingLabels{"app": "red"})
+		_, blue := maps.List(client.MatchingLabels{"app": "blue"})
+		return reconcile.Result{}, errors.Join(red, blue)
+	}}.play(t, func(s *stage) {
+		for _, app := range []string{"red", "blue"} {
+			s.label("moving", app)
+			pass(time.Second)
+			s.wantCount("runs for "+app, len(s.take()), 1)
+		}
+		put(s.server, configMapKind, "a", "moving", func(c *configMap) { c.Labels["other"] = "label" })
+		pass(time.Second)
+		s.wantCount("runs for a label that no list asks about", len(s.take()), 0)
 	})
 }

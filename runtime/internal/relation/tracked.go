@@ -48,6 +48,15 @@ func (t *tracked) primaries(_ context.Context, state client.Object) ([]client.Ob
 
 func (*tracked) same(a, b client.Object) bool { return maps.Equal(a.GetLabels(), b.GetLabels()) }
 
+// tellsApart reports whether one of the primary's lists holds the object in only some of the states.
+func (t *tracked) tellsApart(primary client.ObjectKey, states []client.Object) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return slices.ContainsFunc(t.selectors.Of(primary), func(s index.Selection) bool {
+		return slices.ContainsFunc(states, func(state client.Object) bool { return s.Matches(state) != s.Matches(states[0]) })
+	})
+}
+
 // run is called with mu held.
 func (t *tracked) run(primary client.ObjectKey) *readSet {
 	set := t.runs.Get(primary)

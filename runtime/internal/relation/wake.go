@@ -140,7 +140,9 @@ func (r *Relation) concerned(ctx context.Context, key client.ObjectKey, d *delta
 	for _, primary := range keys {
 		times[primary]++
 	}
-	return slices.DeleteFunc(object.SortedKeys(keys), func(primary client.ObjectKey) bool { return times[primary] == len(d.states) }), nil
+	return slices.DeleteFunc(object.SortedKeys(keys), func(primary client.ObjectKey) bool {
+		return times[primary] == len(d.states) && !r.read.tellsApart(primary, d.states)
+	}), nil
 }
 
 // makeUpForSkipped runs again those that ran while the object went through states that were never mapped, and
