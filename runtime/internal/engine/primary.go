@@ -97,14 +97,20 @@ func (e *engine) claim(ev *watch.Event, passes bool) (gained bool) {
 	return before == schedule.Excluded && after != schedule.Excluded
 }
 
-// accepts reports whether any kind of event for the object passes the predicates.
+// accepts reports whether any kind of event for the object passes the predicates. Its deletion does not take
+// an object that has our finalizer away from us.
 func (e *engine) accepts(key client.ObjectKey, obj client.Object) bool {
 	for _, ev := range []watch.Event{{After: obj}, {Before: obj, After: obj}, {Before: obj}} {
 		if ev.Key = key; e.guard.Passes(e.options.Predicates, &ev) {
 			return true
 		}
 	}
-	return false
+	if obj.GetDeletionTimestamp() == nil || !controllerutil.ContainsFinalizer(obj, e.declared.Finalizer) {
+		return false
+	}
+	living := object.Copy(obj, e.declared.Kind.GVK)
+	living.SetDeletionTimestamp(nil)
+	return e.accepts(key, living)
 }
 
 // Owns implements [lifecycle.Run]. The response to a write, or a read after a conflict, can be ahead of the watch.

@@ -18,7 +18,7 @@ import (
 // forUnitTest returns a controller with no cache, which reads through c, and a run of obj.
 func forUnitTest(ctx context.Context, c client.Client, d Declaration, code Code, o *Options, obj client.Object) (*engine, *schedule.Run) {
 	e := assemble(d, code, o, c, c, nil, nil, log.FromContext(ctx))
-	e.ctx, e.Observer = ctx, observe.Observers{}
+	e.ctx, e.Observer, e.lifecycle.Impatient = ctx, observe.Observers{}, true
 	run := &schedule.Run{Known: true}
 	run.Key = client.ObjectKeyFromObject(obj)
 	for i := range o.Causes {

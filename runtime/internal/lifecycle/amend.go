@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,7 +43,8 @@ func (l *Lifecycle) amend(ctx context.Context, current client.Object, a amendmen
 		written.SetNamespace(key.Namespace)
 		written.SetName(key.Name)
 		refusal := a.send(ctx, written, view.LockedPatch{Patch: patch, Version: version})
-		if !apierrors.IsConflict(refusal) && !apierrors.IsNotFound(refusal) && !apierrors.IsInvalid(refusal) {
+		// The fake client passes on its library's error for a failed test.
+		if !apierrors.IsConflict(refusal) && !apierrors.IsNotFound(refusal) && !apierrors.IsInvalid(refusal) && !errors.Is(refusal, jsonpatch.ErrTestFailed) {
 			return orNil(written, refusal)
 		}
 		if try == maxGuardedPatches {
@@ -54,7 +56,7 @@ func (l *Lifecycle) amend(ctx context.Context, current client.Object, a amendmen
 			return nil, client.IgnoreNotFound(err)
 		}
 		current = l.Kind.New()
-		if err := convert(raw, current); err != nil {
+		if err := status.Convert(raw, current); err != nil {
 			return nil, err
 		}
 		if patch, err = a.guarded(raw, current); err != nil || patch == nil {

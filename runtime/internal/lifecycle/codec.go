@@ -1,10 +1,8 @@
 package lifecycle
 
 import (
-	"encoding/json"
 	"reflect"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/status"
@@ -21,15 +19,7 @@ type Status interface {
 
 // StatusAt is for the status in the given field.
 func StatusAt[P client.Object, S any](field func(P) *S, fields []status.Field) Status {
-	return statusField[P, S]{field, status.NewSchema(fields, show[S])}
-}
-
-// show takes a status through its Go type. A field that refuses its value, as a duration does null, stays zero.
-func show[S any](stored status.Object) status.Object {
-	var typed S
-	_ = convert(stored, &typed)
-	shown, _ := encode(&typed)
-	return shown
+	return statusField[P, S]{field, status.NewSchema[S](fields)}
 }
 
 type statusField[P client.Object, S any] struct {
@@ -49,31 +39,18 @@ func (f statusField[P, S]) equal(a, b client.Object) bool {
 	return reflect.DeepEqual(f.of(a.(P)), f.of(b.(P)))
 }
 
-func (f statusField[P, S]) encode(obj client.Object) (status.Object, error) {
-	return encode(f.of(obj.(P)))
-}
-
-func (f statusField[P, S]) decode(obj client.Object, from status.Object) error {
-	var fresh S
-	if err := convert(from, &fresh); err != nil {
-		return err
-	}
-	*f.of(obj.(P)) = fresh
-	return nil
-}
-
-func encode[S any](typed *S) (encoded status.Object, err error) {
-	if err = convert(typed, &encoded); encoded == nil {
+func (f statusField[P, S]) encode(obj client.Object) (encoded status.Object, err error) {
+	if err = status.Convert(f.of(obj.(P)), &encoded); encoded == nil {
 		encoded = status.Object{}
 	}
 	return encoded, err
 }
 
-// convert goes through JSON. It keeps integers whole and minds the case of names, as the API server does.
-func convert[From, To any](from From, to To) error {
-	data, err := json.Marshal(from)
-	if err != nil {
+func (f statusField[P, S]) decode(obj client.Object, from status.Object) error {
+	var fresh S
+	if err := status.Convert(from, &fresh); err != nil {
 		return err
 	}
-	return utiljson.Unmarshal(data, to)
+	*f.of(obj.(P)) = fresh
+	return nil
 }

@@ -42,6 +42,8 @@ type Lifecycle struct {
 	// Live reads from the API server. Events may be nil.
 	Live   client.Reader
 	Events events.EventRecorder
+	// Impatient is for a unit test, where a save that has failed is not tried again.
+	Impatient bool
 
 	// failing is set while saves run out of time. Further ones then hold up no worker with retries.
 	failing atomic.Bool

@@ -147,7 +147,7 @@ func (l *Lifecycle) amendStatus(c client.Client, run change, fill bool) amendmen
 func (l *Lifecycle) persist(run Run, retry bool, current client.Object, a amendment) (client.Object, error) {
 	ctx, cancel := detached(run)
 	defer cancel()
-	retry = retry && !l.failing.Load() || errors.Is(run.Err(), context.Canceled)
+	retry = !l.Impatient && (retry && !l.failing.Load() || errors.Is(run.Err(), context.Canceled))
 	deadline, _ := ctx.Deadline()
 	for backoff := saveBackoff; ; backoff *= 2 {
 		saved, err := l.amend(ctx, current, a)

@@ -13,7 +13,8 @@ type place struct {
 	path []string
 	// seen is what the Go type shows of it. That lacks unknown fields, and has zeros for some that are absent.
 	seen any
-	// raw is the value itself, and present whether there is one. They are known only where exact is set.
+	// raw is the value itself, and present whether there is one. Without exact, raw is not known, and
+	// present is set only where that is sure.
 	raw            any
 	present, exact bool
 }
@@ -47,7 +48,7 @@ func (d *differ) do(op string, path []string, value any) {
 
 // guard asserts the stored value, where no version does.
 func (d *differ) guard(p place) {
-	if p.exact {
+	if p.exact && testable(p.raw) {
 		d.do("test", p.path, p.raw)
 	}
 }
@@ -63,11 +64,10 @@ func (d *differ) object(s *Schema, p place, wanted Object, fill bool) {
 	seen, isShown := p.seen.(Object)
 	_, isStored := p.raw.(Object)
 	unsure := !p.exact && !p.present && MayBeUnset(p.seen)
-	switch {
-	case p.exact && !isStored, unsure && !d.merges:
-		d.do("test", p.path, p.raw)
-		fallthrough
-	case !p.exact && !isShown:
+	if p.exact && !isStored || !p.exact && !isShown || unsure && !d.merges {
+		if d.guard(p); unsure && !d.merges {
+			d.do("test", p.path, nil)
+		}
 		d.add(p, s.withoutUnset(p.seen, wanted))
 		return
 	}
@@ -76,15 +76,19 @@ func (d *differ) object(s *Schema, p place, wanted Object, fill bool) {
 	for _, name := range names(seen, wanted) {
 		if equal(get(seen, name), get(wanted, name)) {
 			unchanged = append(unchanged, name)
-		} else {
-			d.value(s.child(name), p.field(name), get(wanted, name))
+			continue
 		}
+		child, field := s.child(name), p.field(name)
+		// What is required is there wherever its parent is.
+		field.present = field.present || !p.exact && !unsure && child.kept()
+		d.value(child, field, get(wanted, name))
 	}
 	if len(d.operations) == edits && !fill {
 		return
 	}
 	for _, name := range unchanged {
 		if child, field := s.child(name), p.field(name); child.kept() && (unsure || p.exact && !field.present) {
+			d.guard(field)
 			d.add(field, child.withoutUnset(field.seen, wanted[name]))
 		}
 	}
@@ -192,7 +196,7 @@ func (d *differ) insert(p place, at, length int, item any) {
 	d.do("add", append(slices.Clip(p.path), position), item)
 }
 
-// plainList replaces the items that differ. It reports false where none stays.
+// plainList replaces the items that differ. It reports false where none stays, or their positions cannot be asserted.
 func (d *differ) plainList(p place, seen, wanted []any) bool {
 	head, tail, shorter := 0, 0, min(len(seen), len(wanted))
 	for head < shorter && equal(seen[head], wanted[head]) {
@@ -216,5 +220,5 @@ func (d *differ) plainList(p place, seen, wanted []any) bool {
 	for i := both; i < len(wanted)-tail; i++ {
 		d.insert(p, i, i+tail, wanted[i])
 	}
-	return kept > 0
+	return kept > 0 && testable(p.raw)
 }

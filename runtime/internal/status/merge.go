@@ -11,15 +11,17 @@ func (s *Schema) Merge(base, mine, theirs Object) Object {
 	merged := Object{}
 	maps.Copy(merged, theirs)
 	for _, name := range names(base, mine) {
-		if child, was, is := s.child(name), get(base, name), get(mine, name); !child.same(was, is) {
-			put(merged, name, child.mergeValue(was, is, get(theirs, name)))
+		child, was, is, their := s.child(name), get(base, name), get(mine, name), get(theirs, name)
+		// To go from one kind of nothing to another is no reason to undo their change.
+		if !child.same(was, is) && (!isEmpty(was) || !isEmpty(is) || isEmpty(their)) {
+			put(merged, name, child.mergeValue(was, is, their))
 		}
 	}
 	return merged
 }
 
 func (s *Schema) mergeValue(base, mine, theirs any) any {
-	if equal(base, theirs) || s.atomic() {
+	if equal(base, theirs) || s.atomic() || s.isUnset(mine) || s.isUnset(theirs) {
 		return mine
 	}
 	if merged, ok := s.mergeList(base, mine, theirs); ok {

@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 func parse(t *testing.T, text string) (value Object) {
 	t.Helper()
-	if err := json.Unmarshal([]byte(strings.ReplaceAll(text, "'", `"`)), &value); err != nil {
+	if err := utiljson.Unmarshal([]byte(strings.ReplaceAll(text, "'", `"`)), &value); err != nil {
 		t.Fatal(err)
 	}
 	return value
@@ -29,6 +31,10 @@ func TestMerge(t *testing.T) {
 		"no status yet":                   {`null`, `{'a':1}`, `null`, `{'a':1}`},
 		"nested objects":                  {`{'o':{'a':1}}`, `{'o':{'a':2}}`, `{'o':{'a':1,'b':3}}`, `{'o':{'a':2,'b':3}}`},
 		"an emptied map":                  {`{'o':{'a':1}}`, `{}`, `{'o':{'a':1,'b':3}}`, `{'o':{'b':3}}`},
+		"a map that they emptied":         {`{'o':{'a':1,'b':1}}`, `{'o':{'a':2,'b':1}}`, `{}`, `{'o':{'a':2}}`},
+		"a map that both emptied":         {`{'o':{'a':1,'b':1}}`, `{'o':{'b':1}}`, `{'o':{'a':1}}`, `{'o':{}}`},
+		"from empty to null":              {`{'l':[]}`, `{'l':null}`, `{'l':[1]}`, `{'l':[1]}`},
+		"a struct that both made":         {`{}`, `{'o':{'a':1,'l':null}}`, `{'o':{'l':[1]}}`, `{'o':{'a':1,'l':[1]}}`},
 		"lists are whole":                 {`{'l':[1]}`, `{'l':[1,2]}`, `{'l':[1,3]}`, `{'l':[1,2]}`},
 		"conditions by type": {
 			`{'conditions':[{'type':'Kept','v':1},{'type':'Set','v':1},{'type':'Removed'}]}`,
@@ -40,7 +46,7 @@ func TestMerge(t *testing.T) {
 		"conditions without types":  {`{}`, `{'conditions':['a']}`, `{'conditions':['b']}`, `{'conditions':['a']}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantJSON(t, NewSchema(nil, nil).Merge(parse(t, c.base), parse(t, c.mine), parse(t, c.theirs)), c.want)
+			wantJSON(t, NewSchema[Object](nil).Merge(parse(t, c.base), parse(t, c.mine), parse(t, c.theirs)), c.want)
 		})
 	}
 }

@@ -59,7 +59,11 @@ func MergePatch(version string, operations ...Operation) (client.Patch, error) {
 
 // SameObject is the test that keeps a patch with no version off an object that has taken over the name.
 func SameObject(uid types.UID) Operation {
-	return Operation{Op: "test", Path: []string{"metadata", "uid"}, Value: uid}
+	test := Operation{Op: "test", Path: []string{"metadata", "uid"}}
+	if uid != "" { // The fake client gives none.
+		test.Value = uid
+	}
+	return test
 }
 
 var statusPath = []string{"status"}

@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
+	"strings"
 )
 
 // Zero says what is stored for a field that has its zero value.
@@ -57,8 +59,8 @@ type Schema struct {
 
 var byType = []string{"type"}
 
-// NewSchema arranges the fields. show returns a status as its Go type would encode it again.
-func NewSchema(fields []Field, show func(Object) Object) *Schema {
+// NewSchema arranges the fields of a status whose Go type is S.
+func NewSchema[S any](fields []Field) *Schema {
 	root := &Schema{}
 	for _, f := range fields {
 		at := root
@@ -75,41 +77,40 @@ func NewSchema(fields []Field, show func(Object) Object) *Schema {
 			at.Keys, at.wholeItems = byType, true
 		}
 		if f.Zero == Omitted {
-			at.unset = valueAt(show(nullAt(f.Path).(Object)), f.Path)
+			at.unset = encodedZero(reflect.TypeFor[S](), f.Path)
 		}
 	}
 	return root
 }
 
-// anyKey suits a map with keys of any type.
-const anyKey = "0"
-
-// nullAt returns the least value that holds a null at the path.
-func nullAt(path []string) any {
-	switch {
-	case len(path) == 0:
-		return nil
-	case path[0] == everyItem:
-		return []any{nullAt(path[1:])}
-	case path[0] == everyValue:
-		return Object{anyKey: nullAt(path[1:])}
-	}
-	return Object{path[0]: nullAt(path[1:])}
-}
-
-func valueAt(value any, path []string) any {
+// encodedZero returns the JSON of the zero value at a path in a Go type, which only that value's methods may know.
+func encodedZero(t reflect.Type, path []string) any {
 	for _, name := range path {
-		if items, _ := value.([]any); len(items) > 0 {
-			value = items[0]
+		for t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
+		switch t.Kind() {
+		case reflect.Slice, reflect.Array, reflect.Map:
+			t = t.Elem()
 			continue
+		case reflect.Struct:
+		default:
+			return absent // The type has changed since the code was generated.
 		}
-		if name == everyValue {
-			name = anyKey
+		rivals := slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
+			tagged, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+			return cmp.Or(tagged, f.Name) != name
+		})
+		if len(rivals) == 0 {
+			return absent
 		}
-		fields, _ := value.(Object)
-		value = get(fields, name)
+		t = slices.MinFunc(rivals, func(a, b reflect.StructField) int { return len(a.Index) - len(b.Index) }).Type
 	}
-	return value
+	var zero any
+	if Convert(reflect.New(t).Interface(), &zero) != nil {
+		return absent
+	}
+	return zero
 }
 
 // child also has a list that is called conditions merge by type, unless it says otherwise.

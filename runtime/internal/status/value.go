@@ -1,13 +1,25 @@
 package status
 
 import (
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // Object is a JSON object.
 type Object = map[string]any
+
+// Convert goes through JSON. It keeps integers whole and minds the case of names, as the API server does.
+func Convert[From, To any](from From, to To) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return utiljson.Unmarshal(data, to)
+}
 
 // absent is the value of a field that is not there, which differs from null.
 var absent any = struct{}{}
@@ -39,6 +51,10 @@ func names(objects ...Object) []string {
 
 func isNothing(value any) bool { return value == nil || value == absent }
 
+func isEmpty(value any) bool {
+	return isNothing(value) || equal(value, []any{}) || equal(value, Object{})
+}
+
 func equal(a, b any) bool { return reflect.DeepEqual(a, b) }
 
 // MayBeUnset reports whether a Go type could show the value although nothing is stored.
@@ -64,6 +80,17 @@ func holdsNull(value any) bool {
 	return value == nil || slices.ContainsFunc(items, holdsNull) || slices.ContainsFunc(slices.Collect(maps.Values(fields)), holdsNull)
 }
 
+// testable is false for a value with null as an item of a list. The API server panics when a JSON patch tests for one.
+func testable(value any) bool {
+	items, _ := value.([]any)
+	fields, _ := value.(Object)
+	return !slices.Contains(items, nil) && !slices.ContainsFunc(slices.AppendSeq(slices.Clip(items), maps.Values(fields)), func(part any) bool { return !testable(part) })
+}
+
+func (s *Schema) isUnset(value any) bool {
+	return s != nil && s.Zero == Omitted && equal(value, s.unset)
+}
+
 // stored returns what is to be stored for a value as Go encodes it.
 func (s *Schema) stored(value any) any {
 	switch {
@@ -73,7 +100,7 @@ func (s *Schema) stored(value any) any {
 		return []any{}
 	case s.Zero == KeptMap && isNothing(value):
 		return Object{}
-	case s.Zero == Omitted && equal(value, s.unset):
+	case s.isUnset(value):
 		return absent
 	case s.children == nil:
 		return value
