@@ -23,7 +23,9 @@ type Transport struct {
 	mu       sync.Mutex
 	requests []Request
 	traps    []trap
-	watches  map[string]*watches
+	// lasting traps stay until they are lifted, and come second.
+	lasting []*trap
+	watches map[string]*watches
 }
 
 // trap takes over one request. send passes it on to the server.
@@ -122,7 +124,7 @@ func (tr *Transport) record(r Request) (sprung trap, ok bool) {
 	tr.requests = append(tr.requests, r)
 	i := slices.IndexFunc(tr.traps, func(t trap) bool { return t.match(r) })
 	if i < 0 {
-		return trap{}, false
+		return tr.lastingTrap(r)
 	}
 	sprung = tr.traps[i]
 	tr.traps = slices.Delete(tr.traps, i, i+1)
