@@ -106,6 +106,11 @@ func (l *Lifecycle) Serve(run Run, key client.ObjectKey) (Report, error) {
 	}
 
 	draft.watchConditions()
+	out := call(run, draft, finalizing)
+	return out, l.finish(run, draft, latest, out, finalizing)
+}
+
+func call(run Run, draft *Draft, finalizing bool) Report {
 	out := run.Call(draft, finalizing)
 	if out.Err == nil && !out.Cut && run.Err() != nil {
 		// Like a notification, a stop or a timeout may have cut the work short without an error to show for it.
@@ -116,6 +121,11 @@ func (l *Lifecycle) Serve(run Run, key client.ObjectKey) (Report, error) {
 	if finalizing && out.Err == nil && !out.Cut && !out.requeues() {
 		out.Err = run.ReleaseChildren()
 	}
+	return out
+}
+
+// finish stores what the call has come to. latest is the primary as it was given.
+func (l *Lifecycle) finish(run Run, draft *Draft, latest client.Object, out Report, finalizing bool) error {
 	class, reason := outcome.Of(out.Err)
 	finished := class == outcome.Succeeded && !out.Cut
 	draft.conclude(class, reason, out.Err, class == outcome.Succeeded && (out.Cut || finalizing))
@@ -141,7 +151,7 @@ func (l *Lifecycle) Serve(run Run, key client.ObjectKey) (Report, error) {
 		draft.announce(saved)
 		l.repeat(run, cmp.Or(saved, latest))
 	}
-	return out, err
+	return err
 }
 
 // due reports whether an object gets a call. One that is being deleted does not once nothing is left for
