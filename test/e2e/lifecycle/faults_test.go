@@ -67,7 +67,8 @@ func TestFinalizerBesideOthersThatComeAndGo(t *testing.T) {
 		obj.Finalizers = append(obj.Finalizers, fmt.Sprint("example.com/", theirs.Add(1)))
 		must(t, admin.Update(t.Context(), obj))
 	})
-	r.create()
+	must(t, admin.Create(t.Context(), r.site.DeepCopy()))
+	r.settle()
 	want(t, "the finalizers", fmt.Sprint(r.stored().Finalizers), "[example.com/1 example.com/2 "+finalizer+"]")
 	end()
 
@@ -152,6 +153,10 @@ func TestUnsavedStatusIsNotGivenToANamesake(t *testing.T) {
 	must(t, admin.Create(t.Context(), r.site.DeepCopy()))
 	harness.Until(t, "a run has failed to save", func() bool { return len(r.mgr.Runs()) > 0 })
 
+	// Meanwhile no run puts the finalizer back.
+	saving, send := r.wire.HoldRequest(harness.On("sites/status"))
+	harness.Receive(t, "the next try", saving)
+	r.wire.Refuse(harness.On("sites", "get"), http.StatusServiceUnavailable)
 	release := r.wire.HoldWatches("sites")
 	r.patch(`{"metadata":{"finalizers":null}}`)
 	r.delete()
@@ -159,6 +164,7 @@ func TestUnsavedStatusIsNotGivenToANamesake(t *testing.T) {
 	r.wire.Relist(t, "sites")
 	end()
 	release()
+	send()
 	r.awaitConditions(isReady)
 	want(t, "the ID", r.stored().Status.ID, "id-2")
 }

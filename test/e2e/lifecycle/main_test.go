@@ -181,9 +181,9 @@ func (r *rig) edit() {
 	r.patch(`{"spec":{"edit":%d}}`, edits.Add(1))
 }
 
-func (r *rig) delete(opts ...client.DeleteOption) {
+func (r *rig) delete() {
 	r.Helper()
-	must(r, admin.Delete(r.Context(), r.site, opts...))
+	must(r, admin.Delete(r.Context(), r.site))
 }
 
 func (r *rig) stored() *v1.Site {

@@ -24,6 +24,7 @@ func (r *rig) withConfig() (wake func()) {
 	r.site.Spec.Config = "config"
 	config := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.site.Namespace, Name: "config"}}
 	must(r, admin.Create(r.Context(), config))
+	r.settle()
 	return func() {
 		r.Helper()
 		must(r, admin.Patch(r.Context(), config, merge(fmt.Sprintf(`{"data":{"v":"%d"}}`, edits.Add(1)))))

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -160,58 +159,4 @@ func related(some, others []string) bool {
 	return slices.ContainsFunc(some, func(a string) bool {
 		return slices.ContainsFunc(others, func(b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) })
 	})
-}
-
-// zero matches the JSON of a value that nobody need have set.
-var zero = regexp.MustCompile(`^(struct|"\w+":|null|false|0|""|"0s"|\[]|[{},])*$`)
-
-func (tr *trial) judge(changed []string, final object) {
-	base, mine, got := tr.meant(tr.base), tr.meant(tr.mine), tr.meant(final)
-	theirs, stored := leavesOf(tr.schema, tr.theirs), leavesOf(tr.schema, final)
-	left := leavesOf(tr.schema, tr.mine)
-	theyChanged := leavesOf(tr.schema, tr.base).changes(theirs)
-	// inStruct reports whether the path is in a struct that the run has changed, and of which the test holds.
-	inStruct := func(path string, test func(at string) bool) bool {
-		for i := 1; i < len(path); i++ {
-			if at := path[:i+1]; path[i] == '.' && slices.Contains([]string{base[at], mine[at]}, aStruct) && related([]string{at}, changed) && test(at) {
-				return true
-			}
-		}
-		return false
-	}
-
-	for _, path := range changed {
-		switch {
-		case got[path] == mine[path]:
-		// The run has only swapped null and empty, or the order depends on their items too.
-		case base[path] == mine[path], strings.HasSuffix(path, order) && len(theyChanged) > 0:
-		// What they have put into a struct outlasts its removal, and Go shows zeros beside it.
-		case (zero.MatchString(got[path]) || slices.Contains(theyChanged, path)) && inStruct(path, func(at string) bool { return mine[at] == "" && related([]string{at}, theyChanged) }):
-		// The run has removed what was empty, and they have filled it.
-		case base[path] == "{}" && mine[path] == "" && stored[path] == theirs[path]:
-		// Both have made the struct, and the run has left this field of it unset.
-		case base[path] == "" && zero.MatchString(mine[path]) && stored[path] == theirs[path]:
-		default:
-			tr.Errorf("%s is %s, and the run left %s", path, got[path], mine[path])
-		}
-	}
-	for _, path := range theirs.changes(stored) {
-		switch {
-		// A null where nothing was says nothing, and a struct that both have made is full of those.
-		case slices.Contains(changed, path) && (base[path] != mine[path] || zero.MatchString(theirs[path]) || left[path] != "null"):
-		case strings.HasSuffix(path, order) && related([]string{strings.TrimSuffix(path, order)}, changed):
-		// Zeros are filled in where a struct is made or edited.
-		case theirs[path] == "" && zero.MatchString(stored[path]):
-		// The run has removed the struct or emptied it.
-		case stored[path] == "" && inStruct(path, func(at string) bool {
-			return stored[at] != aStruct && (mine[at] == "" || zero.MatchString(theirs[path]) || strings.Contains(path, unknown) || slices.Contains(theyChanged, path) && zero.MatchString(mine[path]))
-		}):
-		// They have removed a struct that the run changed.
-		case got[path] == mine[path] && inStruct(path, func(at string) bool { return theirs[at] != aStruct }):
-		// A list or map was null, or is now.
-		case (theirs[path] == "null" || stored[path] == "null") && related([]string{path}, changed):
-		default:
-			tr.Errorf("%s is %s, and was %s although the run did not change it", path, stored[path], theirs[path])
-		}
-	}
 }

@@ -79,11 +79,11 @@ func keyOf(s props, item any) string {
 	if !isObject {
 		return text(item)
 	}
-	key := text(fields["type"])
+	key := []any{fields["type"]}
 	for _, name := range s.XListMapKeys {
-		key += text(fields[name])
+		key = append(key, fields[name])
 	}
-	return key
+	return text(key)
 }
 
 func text(value any) string {
