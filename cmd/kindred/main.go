@@ -35,6 +35,8 @@ func newRootCommand() *cobra.Command {
 		newInitCommand(),
 		newAdoptCommand(),
 		newGraphCommand(),
+		newWhyCommand(),
+		newAffectsCommand(),
 		newMarkersCommand(),
 		newVersionCommand(),
 	)

@@ -71,3 +71,24 @@ func TestDepartures(t *testing.T) {
 		}
 	}
 }
+
+func TestChangedPaths(t *testing.T) {
+	stamped := pod(corev1.Container{Name: "a", Image: "new", Resources: cpu("1")})
+	stamped.ResourceVersion, stamped.Generation, stamped.Annotations, stamped.Status.Phase = "2", 2, map[string]string{"example.com/at": "now"}, "Running"
+	large := &corev1.Secret{Data: map[string][]byte{}}
+	for i := range 100 {
+		large.Data[fmt.Sprint("k", i)] = nil
+	}
+	for want, states := range map[string][2]client.Object{
+		"[.metadata.annotations[example.com/at] .spec.containers[0].image .status.phase]": {pod(corev1.Container{Name: "a", Resources: cpu("1000m")}), stamped},
+		"[.spec.containers]": {pod(), pod(corev1.Container{})},
+		"[.spec.added.inner .spec.n .spec[odd.key] .spec.gone]": {
+			untyped(map[string]any{"n": 1, "gone": "x", "same": int64(1)}), untyped(map[string]any{"n": "1", "odd.key": true, "same": 1.0, "added": map[string]any{"inner": 1}}),
+		},
+		"[.data[k0] .data[k1] .data[k10] .data[k11] .data[k12] .data[k13] .data[k14] .data[k15]]": {&corev1.Secret{}, large},
+	} {
+		if got := fmt.Sprint(Changed(states[0], states[1])); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -63,7 +63,7 @@ func (r Reader) missing(key client.ObjectKey) error {
 	if r.Source.Whole() {
 		err = r.Source.Explain(err, key)
 	}
-	return outcome.Missing(r.Name, r.Source.Watched, r.wrap(err))
+	return outcome.Missing(r.Name, !r.Off, r.wrap(err))
 }
 
 // Keys returns those of the related objects in order, or for a reference those that the primary names.

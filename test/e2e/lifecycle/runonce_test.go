@@ -31,7 +31,7 @@ func TestRunOnceHasTheSameOutcomes(t *testing.T) {
 	each(t, Rows, func(t *testing.T, row Row) {
 		c, obj := fakeSite(v1.SiteSpec{Config: "missing"})
 		_, err := site.RunOnce(t.Context(), c, newKeeper(row.step), obj)
-		want(t, "whether it returns an error", client.IgnoreNotFound(err) != nil, row.Logged)
+		want(t, "whether it returns an error", err != nil, row.Logged)
 		want(t, "the conditions", summary(obj.Status.Conditions), row.conditions())
 		want(t, "whether the generation is observed", obj.Status.ObservedGeneration == 1, row.True != "Reconciling")
 		want(t, "the finalizers", fmt.Sprint(obj.Finalizers), "["+finalizer+"]")

@@ -1,0 +1,161 @@
+package oncall
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/streaming/pkg/httpstream"
+	"k8s.io/streaming/pkg/httpstream/spdy"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/kindred-gen/kindred/internal/answer"
+	"github.com/kindred-gen/kindred/internal/reach"
+	"github.com/kindred-gen/kindred/test/e2e/harness"
+)
+
+// kubelet forwards one port of any Pod to the rig's metrics server, and returns the name of its Node.
+func (r *rig) kubelet(port string) string {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if _, err := httpstream.Handshake(req, w, []string{"portforward.k8s.io"}); err != nil {
+			return
+		}
+		connection := spdy.NewResponseUpgrader().UpgradeResponse(w, req, func(stream httpstream.Stream, replied <-chan struct{}) error {
+			go func() {
+				defer stream.Close()
+				<-replied
+				if stream.Headers().Get(corev1.StreamType) != corev1.StreamTypeData || stream.Headers().Get(corev1.PortHeader) != port {
+					return
+				}
+				if metrics, err := net.Dial("tcp", r.address); err == nil {
+					defer metrics.Close()
+					go io.Copy(metrics, stream) //nolint:errcheck // The caller sees any failure.
+					_, _ = io.Copy(stream, metrics)
+				}
+			}()
+			return nil
+		})
+		<-connection.CloseChan()
+	}))
+	r.T.Cleanup(server.Close)
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: r.Namespace}}
+	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}}
+	node.Status.DaemonEndpoints.KubeletEndpoint.Port = int32(server.Listener.Addr().(*net.TCPAddr).Port)
+	r.Create(node)
+	return node.Name
+}
+
+func (r *rig) leaderPod(name, node string, args ...string) {
+	r.Create(
+		&corev1.Pod{ObjectMeta: r.Named(name), Spec: corev1.PodSpec{
+			NodeName: node, ServiceAccountName: "operator", Containers: []corev1.Container{{Name: "manager", Image: "operator", Args: args}},
+		}},
+		&coordinationv1.Lease{ObjectMeta: r.Named(name + "-lease"), Spec: coordinationv1.LeaseSpec{HolderIdentity: new(name + "_1234")}})
+}
+
+// onlyAccount serves HTTPS to one ServiceAccount. The tutorial's test has controller-runtime's own filter.
+func onlyAccount(name string) harness.Tweak {
+	guard := func(_ logr.Logger, next http.Handler) (http.Handler, error) {
+		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")}}
+			if admin.Create(req.Context(), review) != nil || !review.Status.Authenticated {
+				w.WriteHeader(http.StatusUnauthorized)
+			} else if !strings.HasSuffix(review.Status.User.Username, ":"+name) {
+				w.WriteHeader(http.StatusForbidden)
+			} else {
+				next.ServeHTTP(w, req)
+			}
+		}), nil
+	}
+	return func(_ *rest.Config, o *manager.Options) {
+		o.Metrics.SecureServing = true
+		o.Metrics.FilterProvider = func(*rest.Config, *http.Client) (metricsserver.Filter, error) { return guard, nil }
+	}
+}
+
+func (r *rig) reach(o reach.Options) error {
+	ctx, cancel := context.WithTimeout(r.T.Context(), harness.Patience)
+	defer cancel()
+	why, err := reach.Ask[answer.Why](ctx, o, "why", url.Values{"controller": {"desk"}, "object": {r.Namespace + "/p"}})
+	if err == nil {
+		harness.Want(r.T, "runs", len(why.Runs), 1)
+	}
+	return err
+}
+
+func TestTheLeaderIsReachedThroughTheKubeconfig(t *testing.T) {
+	t.Parallel()
+	kubeconfig, err := plane.Kubeconfig(plane.Config)
+	must(t, err)
+	for name, tweaks := range map[string][]harness.Tweak{"plain": nil, "secure": {onlyAccount("operator")}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, nil, tweaks...).start()
+			o := reach.Options{Kubeconfig: kubeconfig, Namespace: r.Namespace}
+			wantError(t, r.reach(o), "no Pod in namespace "+r.Namespace+" holds a Lease", "-n", "--pod")
+
+			node := r.kubelet("8443")
+			r.Create(&corev1.ServiceAccount{ObjectMeta: r.Named("operator")})
+			r.leaderPod("ours", node, "--metrics-bind-address=:8443")
+			must(t, r.reach(o))
+
+			r.leaderPod("theirs", "gone")
+			wantError(t, r.reach(o), "--lease ours-lease (Pod ours) or --lease theirs-lease")
+			o.Lease = "ours-lease"
+			must(t, r.reach(o))
+			o.Pod = "theirs"
+			wantError(t, r.reach(o), "give --port")
+			o.Port = 8443
+			wantError(t, r.reach(o), "cannot reach port 8443 of Pod "+r.Namespace+"/theirs")
+		})
+	}
+}
+
+func TestRefusalsAtAURL(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil, onlyAccount("nobody")).start()
+	o := reach.Options{URL: "https://" + r.address}
+	wantError(t, r.reach(o), "--insecure-skip-tls-verify")
+	o.Insecure = true
+	wantError(t, r.reach(o), "wants a token", "KINDRED_TOKEN")
+	account, err := plane.ServiceAccount(t.Context())
+	must(t, err)
+	o.Token = account.BearerToken
+	wantError(t, r.reach(o), "refuses the token", "/debug/kindred/*")
+
+	other := httptest.NewServer(http.NotFoundHandler())
+	wantError(t, r.reach(reach.Options{URL: other.URL}), "call inspect.Register(mgr)")
+	other.Close()
+	wantError(t, r.reach(reach.Options{URL: other.URL}), "cannot reach the operator at "+other.Listener.Addr().String(), "connection refused")
+	wantError(t, r.reach(reach.Options{URL: "localhost:8443"}), "is not like https://")
+}
+
+func TestAStandbySaysThatItIsOne(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil, func(_ *rest.Config, o *manager.Options) {
+		for namespace := range o.Cache.DefaultNamespaces {
+			o.LeaderElection, o.LeaderElectionID, o.LeaderElectionNamespace, o.RetryPeriod = true, "lease", namespace, new(100*time.Millisecond)
+		}
+	})
+	lease := &coordinationv1.Lease{ObjectMeta: r.Named("lease"), Spec: coordinationv1.LeaseSpec{
+		HolderIdentity: new("another"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro()),
+	}}
+	r.Create(lease)
+	r.launch()
+	wantError(t, r.reach(reach.Options{URL: "http://" + r.address + answer.Path}), "this replica is a standby")
+	r.Delete(lease)
+	harness.Want(t, "runs once it leads", len(r.why().Runs), 1)
+}
