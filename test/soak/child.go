@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 )
 
 // command is what the soak sends to the operator's standard input. Each is answered with vitals.
@@ -22,6 +23,7 @@ const (
 
 // vitals counts from the operator's start.
 type vitals struct {
+	Reopened                time.Time
 	Heap                    uint64
 	Goroutines              int
 	Runs, FailedRuns, Lists int64

@@ -63,6 +63,12 @@ func (c *churn) draw() draw {
 // nameOf pads the number, so that name=value sorts as names do.
 func nameOf(prefix string, i int) string { return fmt.Sprintf("%s-%04d", prefix, i) }
 
+// standsFor returns the shared object that a value leads to.
+func standsFor(w *soakv1.Widget, prefix, value string) string {
+	number, _ := strconv.Atoi(value) // Every value is a change's number.
+	return nameOf(prefix, number%w.Spec.Shared)
+}
+
 func (d draw) meta(prefix string, i int) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: d.namespace, Name: nameOf(prefix, i)}
 }
@@ -75,7 +81,7 @@ type builder func(d draw, i int) client.Object
 func newWidget(d draw, i int) client.Object {
 	groups := []string{d.shared("group"), d.shared("group")}
 	w := &soakv1.Widget{ObjectMeta: d.meta("widget", i), Spec: soakv1.WidgetSpec{
-		Value: d.value, Config: d.shared("config"), Secret: d.shared("secret"),
+		Value: d.value, Shared: d.size / 2, Config: d.shared("config"), Secret: d.shared("secret"),
 		Members: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: "group", Operator: metav1.LabelSelectorOpIn, Values: groups[:1+d.IntN(2)]},
 		}},

@@ -78,7 +78,7 @@ func obey(r *reconciler, watches *watchCutter) {
 		if commands.Decode(&what) != nil {
 			return
 		}
-		answer := vitals{Runs: r.runs.Load(), FailedRuns: r.failed.Load(), Lists: watches.lists.Load(), Goroutines: runtime.NumGoroutine()}
+		answer := vitals{Runs: r.runs.Load(), FailedRuns: r.failed.Load(), Lists: watches.lists.Load(), Reopened: time.UnixMilli(watches.reopened.Load()), Goroutines: runtime.NumGoroutine()}
 		switch what {
 		case cut:
 			watches.cut()
@@ -102,6 +102,8 @@ func obey(r *reconciler, watches *watchCutter) {
 type watchCutter struct {
 	// lists counts the times that an informer has started from scratch.
 	lists atomic.Int64
+	// reopened is when a watch was last opened, in Unix milliseconds.
+	reopened atomic.Int64
 
 	// gate is locked while watches are cut, and guards the rest.
 	gate  sync.RWMutex
@@ -146,6 +148,7 @@ func (c *watchCutter) wrap(next http.RoundTripper) http.RoundTripper {
 		}
 		response, err := next.RoundTrip(request)
 		if err == nil && watching {
+			c.reopened.Store(time.Now().UnixMilli())
 			body := response.Body
 			stop := context.AfterFunc(open, func() { _ = body.Close() })
 			response.Body = cuttableBody{body, open, stop}

@@ -109,6 +109,7 @@ func (s *snapshot) judge(w *soakv1.Widget) (faults []string) {
 	slices.Sort(claims)
 	expect("members", strings.Join(w.Status.Members, " "), strings.Join(members, " "))
 	expect("claims", strings.Join(w.Status.Claims, " "), strings.Join(claims, " "))
+	expect("the trail", strings.Join(w.Status.Trail, " "), strings.Join(s.trail(w), " "))
 
 	if rendered := find(s.configMaps.Items, w.Name); rendered == nil || !metav1.IsControlledBy(rendered, w) {
 		faults = append(faults, "owns no ConfigMap")
@@ -127,4 +128,25 @@ func (s *snapshot) judge(w *soakv1.Widget) (faults []string) {
 	expect("its Deployment's status.replicas", fmt.Sprint(deployment.Status.Replicas), replicas)
 	expect("status.replicas", fmt.Sprint(w.Status.Replicas), replicas)
 	return faults
+}
+
+func (s *snapshot) trail(w *soakv1.Widget) []string {
+	config := find(s.configMaps.Items, standsFor(w, "config", w.Spec.Value))
+	if config == nil {
+		return nil
+	}
+	trail := []string{config.Data[valueKey]}
+	secret := find(s.secrets.Items, standsFor(w, "secret", trail[0]))
+	if secret == nil {
+		return trail
+	}
+	trail = append(trail, string(secret.Data[valueKey]))
+	group := standsFor(w, "group", trail[1])
+	for i := range s.pods.Items {
+		if pod := &s.pods.Items[i]; pod.Labels["group"] == group {
+			trail = append(trail, pod.Name+"="+pod.Annotations[soakv1.ValueAnnotation])
+		}
+	}
+	slices.Sort(trail[2:])
+	return trail
 }

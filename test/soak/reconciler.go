@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"math/rand/v2"
 	"sync/atomic"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -34,7 +35,7 @@ func (r *reconciler) count(err error) (reconcile.Result, error) {
 }
 
 func (r *reconciler) Reconcile(ctx *widget.Context, w *soakv1.Widget) (reconcile.Result, error) {
-	return r.count(errors.Join(keepRecord(ctx, w), render(ctx, w), deploy(ctx, w), observe(ctx, w)))
+	return r.count(errors.Join(keepRecord(ctx, w), render(ctx, w), deploy(ctx, w), observe(ctx, w), follow(ctx, w)))
 }
 
 func (r *reconciler) Finalize(ctx *widget.Context, w *soakv1.Widget) (reconcile.Result, error) {
@@ -76,26 +77,19 @@ func render(ctx *widget.Context, w *soakv1.Widget) error {
 }
 
 func deploy(ctx *widget.Context, w *soakv1.Widget) error {
-	children, err := ctx.Deployment.List()
-	if err != nil || w.Spec.Replicas == nil {
-		return err
-	}
-	if len(children) == 0 {
-		w.Status.Replicas = 0
-		labels := map[string]string{"widget": string(w.UID)}
-		return create(ctx, w, &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
-			Replicas: w.Spec.Replicas,
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec()},
-		}})
-	}
-	deployment := children[0]
-	w.Status.Replicas = deployment.Status.Replicas
-	if *deployment.Spec.Replicas == *w.Spec.Replicas {
+	if w.Spec.Replicas == nil {
 		return nil
 	}
-	deployment.Spec.Replicas = w.Spec.Replicas
-	return ctx.Client().Update(ctx, deployment)
+	labels := map[string]string{"widget": string(w.UID)}
+	deployment, err := ctx.Deployment.Apply(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: w.Name}, Spec: appsv1.DeploymentSpec{
+		Replicas: w.Spec.Replicas,
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec()},
+	}})
+	if err == nil {
+		w.Status.Replicas = deployment.Status.Replicas
+	}
+	return err
 }
 
 // podSpec never runs: the control plane has no nodes.
@@ -127,4 +121,26 @@ func observe(ctx *widget.Context, w *soakv1.Widget) error {
 		status.Claims = append(status.Claims, claim.Name+"="+claim.Spec.Value)
 	}
 	return nil
+}
+
+// follow fails now and then after its first hop, so that some runs leave the others unread.
+func follow(ctx *widget.Context, w *soakv1.Widget) error {
+	w.Status.Trail = nil
+	config, err := ctx.FirstHop.Get(client.ObjectKey{Name: standsFor(w, "config", w.Spec.Value)})
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if w.Status.Trail = []string{config.Data[valueKey]}; rand.IntN(100) == 0 {
+		return errors.New("a planned failure")
+	}
+	secret, err := ctx.SecondHop.Get(client.ObjectKey{Name: standsFor(w, "secret", config.Data[valueKey])})
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	w.Status.Trail = append(w.Status.Trail, string(secret.Data[valueKey]))
+	pods, err := ctx.ThirdHop.List(client.MatchingLabels{"group": standsFor(w, "group", string(secret.Data[valueKey]))})
+	for _, pod := range pods {
+		w.Status.Trail = append(w.Status.Trail, pod.Name+"="+pod.Annotations[soakv1.ValueAnnotation])
+	}
+	return err
 }

@@ -140,7 +140,9 @@ func (s *soak) checkpoint(ctx context.Context, name string) (vitals, error) {
 		} else if now.Runs != runsWhenClean {
 			runsWhenClean = now.Runs
 		} else {
-			log.Printf("%-29s %6d changes, 0 stale after %4.1fs; %s", name+":", s.churn.made.Load(), time.Since(began).Seconds(), now)
+			// client-go waits for up to a minute before it watches again, and longer with each failure in the last two.
+			log.Printf("%-29s %6d changes, 0 stale after %4.1fs, the last watch back after %4.1fs; %s",
+				name+":", s.churn.made.Load(), time.Since(began).Seconds(), max(0, now.Reopened.Sub(began).Seconds()), now)
 			return now, nil
 		}
 

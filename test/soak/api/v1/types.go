@@ -30,6 +30,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 // +kindred:owns:kind=ConfigMap,name=Rendered
 // +kindred:owns:kind=Deployment
 // +kindred:backref:kind=Claim,name=Claims,path=.spec.widget,workers=2
+// +kindred:reads:kind=ConfigMap,name=FirstHop
+// +kindred:reads:kind=Secret,name=SecondHop,metadataOnly=true
+// +kindred:reads:kind=Pod,name=ThirdHop
 type Widget struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -42,6 +45,8 @@ type Widget struct {
 type WidgetSpec struct {
 	// Value is copied to the owned ConfigMap.
 	Value string `json:"value"`
+	// Shared is the number of ConfigMaps, Secrets and groups that a value can stand for.
+	Shared int `json:"shared"`
 	// Replicas asks for a Deployment.
 	Replicas *int32 `json:"replicas,omitempty"`
 	// +kindred:ref:kind=ConfigMap
@@ -59,6 +64,9 @@ type WidgetStatus struct {
 	Secret             string   `json:"secret,omitempty"`
 	Members            []string `json:"members,omitempty"`
 	Claims             []string `json:"claims,omitempty"`
+	// Trail has what three hops find: the ConfigMap that the value stands for, the Secret that its value stands
+	// for, and the Pods in the group that this one's stands for. It ends at an object that is missing.
+	Trail []string `json:"trail,omitempty"`
 	// Replicas is from the Deployment's status, which kube-controller-manager writes.
 	Replicas int32 `json:"replicas,omitempty"`
 }

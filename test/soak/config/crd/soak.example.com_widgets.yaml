@@ -98,6 +98,10 @@ spec:
                 type: integer
               secret:
                 type: string
+              shared:
+                description: Shared is the number of ConfigMaps, Secrets and groups
+                  that a value can stand for.
+                type: integer
               value:
                 description: Value is copied to the owned ConfigMap.
                 type: string
@@ -105,6 +109,7 @@ spec:
             - config
             - members
             - secret
+            - shared
             - value
             type: object
           status:
@@ -131,6 +136,13 @@ spec:
                 type: integer
               secret:
                 type: string
+              trail:
+                description: |-
+                  Trail has what three hops find: the ConfigMap that the value stands for, the Secret that its value stands
+                  for, and the Pods in the group that this one's stands for. It ends at an object that is missing.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec

@@ -68,6 +68,18 @@ type Context struct {
 	// `+kindred:backref:kind=Claim,name=Claims,path=.spec.widget,workers=2` on Widget.
 	Claims kindred.Many[*soakv1.Claim]
 
+	// FirstHop reads ConfigMap objects, which then wake the Widget. From
+	// `+kindred:reads:kind=ConfigMap,name=FirstHop` on Widget.
+	FirstHop kindred.Tracked[*corev1.ConfigMap]
+
+	// SecondHop reads Secret objects, which then wake the Widget. From
+	// `+kindred:reads:kind=Secret,name=SecondHop,metadataOnly=true` on Widget.
+	SecondHop kindred.Tracked[*corev1.Secret]
+
+	// ThirdHop reads Pod objects, which then wake the Widget. From
+	// `+kindred:reads:kind=Pod,name=ThirdHop` on Widget.
+	ThirdHop kindred.Tracked[*corev1.Pod]
+
 	// Config reads the ConfigMap that the Widget names. From `+kindred:ref:kind=ConfigMap` on
 	// WidgetSpec.Config.
 	Config kindred.One[*corev1.ConfigMap]
@@ -134,6 +146,21 @@ func ConfigureDeployment(opts ...RelationOption) Option {
 // ConfigureClaims sets options of the relation Claims.
 func ConfigureClaims(opts ...RelationOption) Option {
 	return wiring.Configure(RelationClaims, opts...)
+}
+
+// ConfigureFirstHop sets options of the relation FirstHop.
+func ConfigureFirstHop(opts ...RelationOption) Option {
+	return wiring.Configure(RelationFirstHop, opts...)
+}
+
+// ConfigureSecondHop sets options of the relation SecondHop.
+func ConfigureSecondHop(opts ...RelationOption) Option {
+	return wiring.Configure(RelationSecondHop, opts...)
+}
+
+// ConfigureThirdHop sets options of the relation ThirdHop.
+func ConfigureThirdHop(opts ...RelationOption) Option {
+	return wiring.Configure(RelationThirdHop, opts...)
 }
 
 // ConfigureConfig sets options of the relation Config.
@@ -271,6 +298,9 @@ const (
 	RelationRendered   = "Rendered"
 	RelationDeployment = "Deployment"
 	RelationClaims     = "Claims"
+	RelationFirstHop   = "FirstHop"
+	RelationSecondHop  = "SecondHop"
+	RelationThirdHop   = "ThirdHop"
 	RelationConfig     = "Config"
 	RelationSecret     = "Secret"
 	RelationMembers    = "Members"
@@ -323,6 +353,25 @@ func declare() wiring.Controller[*soakv1.Widget] {
 				},
 			},
 		}, {
+			Name:  RelationFirstHop,
+			Shape: wiring.Reads,
+			Kinds: []wiring.Secondary[*soakv1.Widget]{
+				wiring.Watch[*soakv1.Widget, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}, {
+			Name:         RelationSecondHop,
+			Shape:        wiring.Reads,
+			MetadataOnly: true,
+			Kinds: []wiring.Secondary[*soakv1.Widget]{
+				wiring.Watch[*soakv1.Widget, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			},
+		}, {
+			Name:  RelationThirdHop,
+			Shape: wiring.Reads,
+			Kinds: []wiring.Secondary[*soakv1.Widget]{
+				wiring.Watch[*soakv1.Widget, *corev1.Pod]{Kind: podKind},
+			},
+		}, {
 			Name:  RelationConfig,
 			Shape: wiring.Refers,
 			Refs:  configRefs,
@@ -358,6 +407,9 @@ func newContext(run *kindred.Run) *Context {
 		Rendered:   wiring.OwnedOf[*corev1.ConfigMap](run, RelationRendered, configMapKind),
 		Deployment: wiring.OwnedOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
 		Claims:     wiring.ManyOf[*soakv1.Claim](run, RelationClaims, claimKind),
+		FirstHop:   wiring.TrackedOf[*corev1.ConfigMap](run, RelationFirstHop, configMapKind),
+		SecondHop:  wiring.TrackedOf[*corev1.Secret](run, RelationSecondHop, secretKind),
+		ThirdHop:   wiring.TrackedOf[*corev1.Pod](run, RelationThirdHop, podKind),
 		Config:     wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
 		Secret:     wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
 		Members:    wiring.ManyOf[*corev1.Pod](run, RelationMembers, podKind),
