@@ -19,3 +19,15 @@ func (h Tracked[T]) List(opts ...client.ListOption) ([]T, error) {
 	objects, err := h.run().Tracked(h.topic()).ListTracked(*(&client.ListOptions{}).ApplyOptions(opts))
 	return copiesAs[T](h.Signal, objects), err
 }
+
+// View is Get without the copy, on the terms of [Many.ViewAll].
+func (h Tracked[T]) View(key client.ObjectKey) (T, error) {
+	obj, err := h.run().Tracked(h.topic()).GetTracked(key)
+	return as[T](obj), err
+}
+
+// ViewAll is List without the copies, on the terms of [Many.ViewAll].
+func (h Tracked[T]) ViewAll(opts ...client.ListOption) ([]T, error) {
+	objects, err := h.run().Tracked(h.topic()).ListTracked(*(&client.ListOptions{}).ApplyOptions(opts))
+	return allAs[T](objects), err
+}

@@ -185,3 +185,20 @@ func TestAnAdoptedReconcilersReadsAreTracked(t *testing.T) {
 	r.touch(read, 1)
 	r.touch(unread, 0)
 }
+
+func TestViewsShareTheCachesObjectAndAreTracked(t *testing.T) {
+	r := newReaderRig(t, func(ctx *reader.Context) error {
+		key := client.ObjectKey{Name: "c"}
+		viewed, err := ctx.ConfigMap.View(key)
+		listed, listErr := ctx.ConfigMap.ViewAll(client.HasLabels{"listed"})
+		copied, getErr := ctx.ConfigMap.Get(key)
+		if len(listed) != 1 || listed[0] != viewed || copied == viewed {
+			t.Errorf("viewed %p, listed %v, copied %p", viewed, listed, copied)
+		}
+		return errors.Join(err, listErr, getErr)
+	})
+	c := r.configMap("c", "")
+	r.Patch(c, `{"metadata":{"labels":{"listed":"yes"}}}`)
+	wantEnd(t, r.start())
+	r.touch(c, 1)
+}
