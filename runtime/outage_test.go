@@ -247,3 +247,34 @@ func TestRunThatReadsWhileARestoreIsBeingCheckedRunsAgain(t *testing.T) {
 		})
 	}
 }
+
+// The store is still at a version from before the restore when the child is sent, and so seems to have shown it.
+func TestChildThatIsSentBeforeARestoresRelistIsNotLost(t *testing.T) {
+	staging{}.play(t, func(s *stage) {
+		for i := range 5 {
+			s.editMap(strconv.Itoa(i))
+		}
+		pass(time.Second)
+		s.answer(func(c call) error {
+			if callsTo(configMapKind, "create")(c) {
+				s.answer(nil)
+				time.Sleep(10 * time.Second)
+				s.cutWatch("ConfigMap")
+			}
+			return nil
+		})
+		s.during(func(run *kindred.Run, app *App) {
+			s.restore(6)
+			s.ok(run.Client().Create(run, mapOwnedBy(app, "late")))
+		})
+		pass(time.Second)
+		s.remove(configMapKind, "a", "late")
+		pass(time.Minute)
+		s.forget()
+		s.relist("ConfigMap")
+		pass(time.Minute)
+		if len(s.take()) == 0 {
+			s.t.Error("no run has seen that the child has gone")
+		}
+	})
+}

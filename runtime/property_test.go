@@ -23,6 +23,8 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/kindred-gen/kindred/runtime/internal/observe"
 )
 
 // Flags override these: -rapid.seed=0 draws a fresh seed, and -rapid.checks digs deeper.
@@ -241,13 +243,17 @@ func (o *operator) settle() bool {
 			o.expireWatches(kind)
 		}
 	}
-	for range 20 {
+	for range 30 {
 		before := o.runs.Load() + int64(o.requests())
-		if pass(80 * time.Second); o.runs.Load()+int64(o.requests()) == before && (o.byHand || o.idle()) && o.caughtUp() {
+		if pass(80 * time.Second); o.runs.Load()+int64(o.requests()) == before && (o.byHand || o.idle() && !o.backsOff()) && o.caughtUp() {
 			return true
 		}
 	}
 	return false
+}
+
+func (o *operator) backsOff() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(o.all("App"))), func(key client.ObjectKey) bool { return o.observed.State(key).Next != observe.NoRun })
 }
 
 // caughtUp also waits for the versions to pass those from before a restore, which no informer can tell from lag.
@@ -365,7 +371,8 @@ func (s story) play(t *rapid.T, o *operator, settled func()) {
 	o.intrusions.Store(0)
 }
 
-// A run of kindred's reads what plain controller-runtime would only see later, and so may have more to write.
+// A run of kindred's reads what plain controller-runtime would only see later, and so may have more to write. Each
+// write may fail, and under Adopt brings a run back, so the leeway grows with them.
 const (
 	timesPlain = 2
 	leeway     = 60
@@ -391,7 +398,7 @@ func TestNoChangeIsEverLost(test *testing.T) {
 				}
 			})
 			s.play(t, o, func() { o.check(t) })
-			if runs, plain := int(o.runs.Load()), int(peer.runs.Load()); runs > timesPlain*plain+leeway {
+			if runs, plain := int(o.runs.Load()), int(peer.runs.Load()); runs > timesPlain*plain+leeway+o.Rewrites*leeway/6 {
 				o.fault("%d runs, where plain controller-runtime makes %d", runs, plain)
 			}
 			if requests, plain := o.requests(), peer.requests(); requests > timesPlain*plain+leeway*o.Rewrites {

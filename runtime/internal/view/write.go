@@ -242,6 +242,10 @@ func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, wr
 	var waiting []func()
 	s.lastWrite.Store(watch.Tick())
 	s.land(key, f, func(e *entry) (missed []client.ObjectKey) {
+		if r.created || w != nil && w.conditional && r.version != w.from {
+			// The write has made this version. A store that had passed it before is from before a restore.
+			f.progress = nil
+		}
 		s.take(e, f, key, writer, r)
 		if r.response != nil && r.version != "" {
 			// A write on top of a version that the watch has yet to show answers for that one too.
