@@ -84,6 +84,8 @@ func (e *engine) OutOfReach(ctx context.Context, topic cause.Topic, key, primary
 
 func (e *engine) FireTimers() int { return e.Scheduler.FireTimers() }
 
+func (e *engine) SkipDelays() { e.Scheduler.SkipDelays() }
+
 func (e *engine) RunAll() {
 	for _, key := range object.Keys(e.Primary.All("")) {
 		e.Scheduler.Wake(&schedule.Wakeup{Cause: e.resyncOf(key), Silent: true}, key)

@@ -26,6 +26,8 @@ type Controller interface {
 	OutOfReach(ctx context.Context, topic cause.Topic, key, primary client.ObjectKey) bool
 	// FireTimers runs the primaries that wait for a RequeueAfter, an interval or a backoff, and counts them.
 	FireTimers() int
+	// SkipDelays runs the primaries that only a debounce or an imminent retry keeps from being idle.
+	SkipDelays()
 	// RunAll runs every primary once more.
 	RunAll()
 }

@@ -46,3 +46,17 @@ func (s *Scheduler) FireTimers() (fired int) {
 	}
 	return fired
 }
+
+// SkipDelays queues every key that is held back or about to be retried.
+func (s *Scheduler) SkipDelays() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := s.now()
+	for _, e := range s.entries.All() {
+		s.release(e, now)
+		if t := e.timer; t != nil && t.limited && t.due < now+Imminent && !e.queued {
+			e.wokenAt = watch.Tick()
+			s.enqueue(e, e.Priority())
+		}
+	}
+}
