@@ -20,13 +20,14 @@ import (
 // server already holds. The API has no marker for "no more for now" that comes in under a second.
 const replayPatience = 50 * time.Millisecond
 
-// behind returns what the informer's store or handlers have yet to see, if anything.
-func (i *informer) behind(ctx context.Context) error {
+// behind returns what the informer's store or handlers have yet to see, if anything. Given a version, that is only
+// what the kind's objects had become by then, which spares the API server's wait for a consistent list.
+func (i *informer) behind(ctx context.Context, version string) error {
 	if i.IsStopped() {
 		return nil
 	}
 	// A list with no resource version is a consistent read.
-	list, err := i.source.ListWithContext(ctx, metav1.ListOptions{})
+	list, err := i.source.ListWithContext(ctx, metav1.ListOptions{ResourceVersion: version})
 	if apierrors.IsNotFound(err) {
 		// Its CRD has been removed, and with it every object.
 		return i.compare(nil)
@@ -51,7 +52,7 @@ func (i *informer) behind(ctx context.Context) error {
 	if err := i.compare(live); err != nil {
 		return err
 	}
-	if received == list.(metav1.ListInterface).GetResourceVersion() {
+	if version != "" || received == list.(metav1.ListInterface).GetResourceVersion() {
 		return nil
 	}
 	return i.replay(ctx, received)

@@ -28,6 +28,8 @@ type informer struct {
 	// source carries the cache's namespace and selectors, so it lists what the informer should hold.
 	source   toolscache.ListerWatcherWithContext
 	activity *atomic.Uint64
+	// gate is set under [Faults], and stands between source and the informer.
+	gate *gate
 
 	mu sync.Mutex
 	// lastDeletion is the version of the latest deletion that the watch has delivered.
@@ -50,45 +52,74 @@ func newInformer(source toolscache.ListerWatcher, example runtime.Object, activi
 
 // tapped returns the source with a tap on its watches that keeps lastDeletion.
 func (i *informer) tapped() toolscache.ListerWatcher {
+	source := i.source
+	if i.gate != nil {
+		source = i.gate
+	}
 	return &toolscache.ListWatch{
-		ListWithContextFunc: i.source.ListWithContext,
+		ListWithContextFunc: source.ListWithContext,
 		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-			incoming, err := i.source.WatchWithContext(ctx, opts)
-			if err != nil {
-				return nil, err
-			}
-			// watch.Filter would leak its goroutine when stopped with an event in hand.
-			events := make(chan watch.Event)
-			outgoing := watch.NewProxyWatcher(events)
-			go i.forward(incoming, events, outgoing.StopChan())
-			return outgoing, nil
+			return relay(ctx, source, opts, func(event watch.Event, _ <-chan struct{}) (watch.Event, bool) {
+				if obj, ok := event.Object.(metav1.Object); ok && event.Type == watch.Deleted {
+					i.mu.Lock()
+					i.lastDeletion = obj.GetResourceVersion()
+					i.mu.Unlock()
+				}
+				return event, true
+			})
 		},
 	}
 }
 
-func (i *informer) forward(from watch.Interface, to chan<- watch.Event, stop <-chan struct{}) {
-	defer close(to)
-	defer from.Stop()
-	for {
-		select {
-		case <-stop:
-			return
-		case event, open := <-from.ResultChan():
-			if !open {
+// relay starts a watch, and sends what pass makes of each event, until that wants no more. watch.Filter would leak
+// its goroutine when stopped with an event in hand.
+func relay(ctx context.Context, source toolscache.WatcherWithContext, opts metav1.ListOptions,
+	pass func(event watch.Event, stop <-chan struct{}) (_ watch.Event, more bool),
+) (watch.Interface, error) {
+	incoming, err := source.WatchWithContext(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	events := make(chan watch.Event)
+	outgoing := watch.NewProxyWatcher(events)
+	go func() {
+		defer close(events)
+		defer incoming.Stop()
+		for stop, more := outgoing.StopChan(), true; more; {
+			var event watch.Event
+			select {
+			case <-stop:
+				return
+			case event, more = <-incoming.ResultChan():
+			}
+			if !more {
 				return
 			}
-			if obj, ok := event.Object.(metav1.Object); ok && event.Type == watch.Deleted {
-				i.mu.Lock()
-				i.lastDeletion = obj.GetResourceVersion()
-				i.mu.Unlock()
-			}
+			event, more = pass(event, stop)
 			select {
-			case to <- event:
+			case events <- event:
 			case <-stop:
 				return
 			}
 		}
+	}()
+	return outgoing, nil
+}
+
+func (i *informer) SetWatchErrorHandlerWithContext(handle toolscache.WatchErrorHandlerWithContext) error {
+	return i.SharedIndexInformer.SetWatchErrorHandlerWithContext(relistAtOnce(handle))
+}
+
+// hasHandled reports whether every handler has finished with the event, which is the latest.
+func (i *informer) hasHandled(event mark) bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	for _, h := range i.handlers {
+		if event.deleted && h.lastDeletion != event.version || !event.deleted && h.handled[event.name] != event.version {
+			return false
+		}
 	}
+	return true
 }
 
 func (i *informer) AddEventHandler(inner toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {

@@ -3,6 +3,7 @@ package kindredtest_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log"
 	"strings"
 	"testing"
@@ -53,19 +54,26 @@ func doNothing(*kindred.Run, *corev1.ConfigMap) (reconcile.Result, error) {
 	return reconcile.Result{}, nil
 }
 
-// setup declares, as generated code would, a controller of ConfigMaps that name a Secret.
+// primaryOnly declares, as generated code would, a controller of ConfigMaps.
+func primaryOnly(name string) wiring.Controller[*corev1.ConfigMap] {
+	return wiring.Controller[*corev1.ConfigMap]{Name: name, Kind: wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)}
+}
+
+var secrets = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+
+// withSecret declares one whose ConfigMaps name a Secret.
+func withSecret() wiring.Controller[*corev1.ConfigMap] {
+	c := primaryOnly("config")
+	c.Relations = []wiring.Relation[*corev1.ConfigMap]{{
+		Name: "Secret", Shape: wiring.Refers, MetadataOnly: true,
+		Refs:  func(obj *corev1.ConfigMap) []wiring.Ref { return []wiring.Ref{{Name: obj.Annotations["secret"]}} },
+		Kinds: []wiring.Secondary[*corev1.ConfigMap]{wiring.Watch[*corev1.ConfigMap, *metav1.PartialObjectMetadata]{Kind: secrets}},
+	}}
+	return c
+}
+
 func setup(mgr manager.Manager, run reconcileFunc, opts ...kindred.Option) error {
-	return wiring.Setup(mgr, wiring.Controller[*corev1.ConfigMap]{
-		Name: "config",
-		Kind: wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced),
-		Relations: []wiring.Relation[*corev1.ConfigMap]{{
-			Name: "Secret", Shape: wiring.Refers, MetadataOnly: true,
-			Refs: func(obj *corev1.ConfigMap) []wiring.Ref { return []wiring.Ref{{Name: obj.Annotations["secret"]}} },
-			Kinds: []wiring.Secondary[*corev1.ConfigMap]{wiring.Watch[*corev1.ConfigMap, *metav1.PartialObjectMetadata]{
-				Kind: wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced),
-			}},
-		}},
-	}, run, nil, opts...)
+	return wiring.Setup(mgr, withSecret(), run, nil, opts...)
 }
 
 func must(t *testing.T, err error) {
@@ -134,4 +142,43 @@ func expectBehind(t *testing.T, mgr *kindredtest.Manager, want string) {
 			t.Fatalf("got %v, want a timeout that says %q", err, want)
 		}
 	}
+}
+
+// recorder is a test that keeps its failures and its log.
+type recorder struct {
+	*testing.T
+	failures, logs []string
+}
+
+func (r *recorder) Errorf(format string, args ...any) {
+	r.failures = append(r.failures, fmt.Sprintf(format, args...))
+}
+
+func (r *recorder) Fatalf(format string, args ...any) { r.Errorf(format, args...) }
+
+func (r *recorder) Logf(format string, args ...any) {
+	r.logs = append(r.logs, fmt.Sprintf(format, args...))
+}
+
+// wantFailure returns the one failure so far, which has to contain each part.
+func (r *recorder) wantFailure(parts ...string) string {
+	r.Helper()
+	if len(r.failures) != 1 {
+		r.T.Fatalf("want one failure, got %q and the log %q", r.failures, r.logs)
+	}
+	wantParts(r.T, r.failures[0], parts...)
+	return r.failures[0]
+}
+
+func wantParts(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in:\n%s", part, text)
+		}
+	}
+}
+
+func secretOf(owner client.Object, name string) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: name}}
 }

@@ -1,6 +1,6 @@
 // Package kindredtest lets a test wait until a manager's controllers have seen every earlier write
-// and gone idle, and then list their runs and what caused them. Such a test needs no sleep and no
-// polling, and it can assert that something did not happen.
+// and gone idle, and then list their runs, what caused them and what they wrote. Such a test needs
+// no sleep and no polling, and it can assert that something did not happen.
 //
 //	mgr, err := kindredtest.NewManager(config, manager.Options{Scheme: scheme})
 //	...
@@ -11,6 +11,8 @@
 //	mgr.Settle(t)
 //	runs := mgr.TakeRuns()
 //
+// [NewManagerWithRole] tests the generated role too, and [Faults] what restarts, failed requests and bad watches do.
+//
 // It needs a real API server, such as envtest's. For a unit test with the fake client, see the
 // generated package's NewContext.
 package kindredtest
@@ -19,6 +21,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -28,9 +31,12 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/kindred-gen/kindred/internal/roles"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	toolscache "k8s.io/client-go/tools/cache"
 )
+
+const defaultTimeout = time.Minute
 
 // T is what this package needs of a test. *testing.T and GinkgoT() both have it.
 type T interface {
@@ -47,7 +53,19 @@ type Manager struct {
 
 	// Timeout bounds [Manager.Settle]. It starts as one minute.
 	Timeout time.Duration
+	// Recheck has [Manager.Settle] run each object once more, and fail if the API server accepts a write of that
+	// run. That catches a reconciler that counts on its own write's event. Such runs are left out of [Manager.Runs].
+	Recheck bool
+	// SkipDelays has [Manager.Settle] start at once the retries and debounced runs that it would wait for. A
+	// failure that only time mends then outlasts its retries, and a burst may cause more runs.
+	SkipDelays bool
+	// AllowPanics keeps a hook's panic from failing the test. Set it before the manager starts.
+	AllowPanics bool
 
+	// account is set where the manager has one of its own.
+	account *roles.Account
+	// gated gives each informer a gate.
+	gated       bool
 	newInformer func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer
 	// activity counts whatever may lead to a write: handled events, new handlers and runs.
 	activity atomic.Uint64
@@ -56,7 +74,10 @@ type Manager struct {
 	informers   []*informer
 	controllers []observe.Controller
 	runs        Runs
-	started     bool
+	// extraRuns is set during a recheck.
+	extraRuns *Runs
+	failures  []*failure
+	started   bool
 	// stopped is set once Start has returned.
 	stopped error
 }
@@ -66,7 +87,16 @@ var _ observe.Host = (*Manager)(nil)
 // NewManager is manager.New for tests. Unless opts says otherwise, it serves no metrics, and
 // controller names may repeat, so that every test can have a manager of its own.
 func NewManager(config *rest.Config, opts manager.Options) (*Manager, error) {
-	m := &Manager{Timeout: time.Minute, newInformer: opts.Cache.NewInformer}
+	return newManager(config, opts, "")
+}
+
+// newManager makes one that, given a user, fails where that user lacks a permission.
+func newManager(config *rest.Config, opts manager.Options, user string) (*Manager, error) {
+	m := &Manager{Timeout: defaultTimeout, newInformer: opts.Cache.NewInformer}
+	if user != "" {
+		config = rest.CopyConfig(config)
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return denials{next, user, m} })
+	}
 	if m.newInformer == nil {
 		m.newInformer = toolscache.NewSharedIndexInformer
 	}
@@ -85,35 +115,19 @@ func NewManager(config *rest.Config, opts manager.Options) (*Manager, error) {
 // already. Give it to every further cache: cache.Options{NewInformer: mgr.NewInformer}.
 func (m *Manager) NewInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	i := newInformer(source, example, &m.activity)
+	if m.gated {
+		i.gate = &gate{source: i.source, example: example.DeepCopyObject()}
+	}
 	i.SharedIndexInformer = m.newInformer(i.tapped(), example, resync, indexers)
+	if m.gated {
+		_ = i.SetWatchErrorHandlerWithContext(toolscache.DefaultWatchErrorHandler) // It fails only once the informer runs.
+	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.informers = append(m.informers, i)
 	m.activity.Add(1)
 	return i
-}
-
-// ObserveController is called by Setup and Adopt.
-func (m *Manager) ObserveController(c observe.Controller) observe.Observer {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.controllers = append(m.controllers, c)
-	return recorder{Manager: m}
-}
-
-type recorder struct {
-	observe.Ignore
-	*Manager
-}
-
-func (r recorder) End(_ context.Context, run Run) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if run.Called {
-		r.runs = append(r.runs, run)
-	}
-	r.activity.Add(1)
 }
 
 // Start runs the manager until ctx ends, as any manager does. Tests use [Manager.StartFor].
@@ -123,6 +137,9 @@ func (m *Manager) Start(ctx context.Context) error {
 	m.mu.Unlock()
 
 	err := m.Manager.Start(ctx)
+	if m.account != nil {
+		revoke(m.account)
+	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -131,7 +148,7 @@ func (m *Manager) Start(ctx context.Context) error {
 }
 
 // StartFor runs the manager in the background until the test ends or stop is called, and fails the
-// test if the manager fails. Call it after Setup.
+// test if the manager fails or a hook panics. Call it after Setup.
 func (m *Manager) StartFor(t T) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)
@@ -141,23 +158,25 @@ func (m *Manager) StartFor(t T) (stop func()) {
 		if err := <-result; err != nil {
 			t.Errorf("the manager failed: %v", err)
 		}
+		if err := m.report(false); err != nil {
+			t.Errorf("%v", err)
+		}
 	})
 	t.Cleanup(stop)
 	return stop
 }
 
-// Runs returns the runs that have ended since the last [Manager.TakeRuns], oldest first.
-func (m *Manager) Runs() Runs {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Clone(m.runs)
+// FireTimers runs the objects that wait for a RequeueAfter, an every= or a retry, and counts them. Call
+// [Manager.Settle] before, so that the timers are set, and after, for the runs.
+func (m *Manager) FireTimers() (fired int) {
+	for _, c := range m.observed() {
+		fired += c.FireTimers()
+	}
+	return fired
 }
 
-// TakeRuns returns what [Manager.Runs] would, and clears the list.
-func (m *Manager) TakeRuns() Runs {
+func (m *Manager) observed() []observe.Controller {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	runs := m.runs
-	m.runs = nil
-	return runs
+	return slices.Clone(m.controllers)
 }

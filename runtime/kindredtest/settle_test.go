@@ -264,18 +264,6 @@ func TestNamesAMissingPermission(t *testing.T) {
 	expectBehind(t, mgr, `cannot list resource "configmaps"`)
 }
 
-// recorder is a test that keeps its failures.
-type recorder struct {
-	*testing.T
-	failures []string
-}
-
-func (r *recorder) Errorf(format string, args ...any) {
-	r.failures = append(r.failures, fmt.Sprintf(format, args...))
-}
-
-func (r *recorder) Fatalf(format string, args ...any) { r.Errorf(format, args...) }
-
 func TestAFailedManagerFailsTheTest(t *testing.T) {
 	f := newFixture(t)
 	must(t, f.Add(manager.RunnableFunc(func(context.Context) error { return errors.New("out of tea") })))
