@@ -145,6 +145,7 @@ func TestFailingHookIsRetriedAndLosesNothing(t *testing.T) {
 		"Handle fails": {"HandleTopics", fails}, "Handle panics": {"HandleTopics", panics},
 	}, func(t *testing.T, f fault) {
 		r := newRig(t)
+		r.mgr.AllowPanics = true
 		var calls atomic.Int32
 		var mended atomic.Bool
 		hooks := &feeder{enter: func(_ context.Context, hook string) error {
