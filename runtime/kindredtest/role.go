@@ -1,10 +1,8 @@
 package kindredtest
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 
@@ -14,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/kindred-gen/kindred/internal/roles"
+	"github.com/kindred-gen/kindred/runtime/kindredtest/internal/sandbox"
 )
 
 // NewManagerWithRole is [NewManager] for a manager that has the permissions in the files and no others. The
@@ -60,12 +59,10 @@ func (d denials) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil || response.StatusCode != http.StatusForbidden {
 		return response, err
 	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	body, err := sandbox.Peek(response)
 	if err != nil {
 		return nil, err
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
 
 	// Quotas and admission policies answer 403 too. RBAC names the user, and the checks of owner references say "you".
 	decoded, _, _ := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)

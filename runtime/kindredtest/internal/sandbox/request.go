@@ -81,6 +81,14 @@ func acceptJSON(header http.Header) {
 	header.Set("Accept", cmp.Or(strings.Join(kept, ","), runtime.ContentTypeJSON))
 }
 
+// Peek returns the body, and leaves it to be read again.
+func Peek(response *http.Response) ([]byte, error) {
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return body, err
+}
+
 // Refusal is the response with which the API server would give this status code.
 func Refusal(code int32, reason metav1.StatusReason, message string) (*http.Response, error) {
 	body, err := json.Marshal(metav1.Status{

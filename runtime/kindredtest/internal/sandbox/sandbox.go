@@ -3,12 +3,10 @@
 package sandbox
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"sync"
@@ -154,12 +152,10 @@ func (t transport) send(req *http.Request, w Write) (*http.Response, error) {
 	if err != nil || !Accepted(response) {
 		return response, err
 	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	body, err := Peek(response)
 	if err != nil {
 		return nil, err
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, t.record(w, response.StatusCode == http.StatusCreated, body)
 }
 
