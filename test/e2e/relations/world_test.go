@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -167,7 +168,8 @@ func (w *world) wokeEach(want ...string) {
 // awaitRun is for the wake-ups that Settle cannot foresee.
 func (w *world) awaitRun(primary string) {
 	w.t.Helper()
-	harness.Until(w.t, primary+" runs", func() bool { return len(w.mgr.Runs().Of(hub(primary))) > 0 })
+	ofAnyKind := &metav1.PartialObjectMetadata{ObjectMeta: metaOf(primary)}
+	harness.Until(w.t, primary+" runs", func() bool { return len(w.mgr.Runs().Of(ofAnyKind)) > 0 })
 }
 
 // answer is what a handle's method returned: objects as id=value, or keys as ids, between spaces.
