@@ -23,8 +23,8 @@ func (h Owned[T]) write(do func(children.Set, client.Object) (client.Object, err
 }
 
 // Apply makes the fields that obj sets hold on the server, by server-side apply, and returns the live object.
-// A zero field of a Go struct is not set; a pointer to zero is. What an earlier call set and this one does not
-// is removed. Where nothing would change, nothing is sent. obj is not changed.
+// A zero field of a Go struct is not set, unless it is a custom kind's and has no omitempty; a pointer to zero is.
+// What an earlier call set and this one does not is removed. Where nothing would change, nothing is sent. obj is not changed.
 func (h Owned[T]) Apply(obj T) (T, error) { return h.write(children.Set.Apply, obj) }
 
 // Ensure creates obj if it is absent, and otherwise returns the live object untouched.

@@ -21,6 +21,8 @@ type Departure struct {
 	Paths []string
 	// Sum is a hash of the live values there, for this process.
 	Sum uint64
+	// Nulled is set where a map or list that is to be empty is not there, as after the apply that has emptied it.
+	Nulled bool
 }
 
 var seed = maphash.MakeSeed()
@@ -30,14 +32,15 @@ func Sum(text []byte) uint64 { return maphash.Bytes(seed, text) }
 
 // Compare looks at the content of two objects of one Go type.
 func Compare(desired, live client.Object) Departure {
-	c := comparer{path: make([]string, 0, 8)}
+	c := comparer{path: make([]string, 0, 8), custom: IsCustom(desired)}
 	c.object(top(desired), top(live), true, true)
 	return c.Departure
 }
 
 type comparer struct {
 	Departure
-	path []string
+	path   []string
+	custom bool
 }
 
 func (c *comparer) depart(live reflect.Value) {
@@ -58,7 +61,17 @@ func (c *comparer) value(desired, live reflect.Value, f *field) {
 	case !desired.IsValid():
 	case !live.IsValid():
 		c.depart(live)
-	case kind != live.Kind(), isLeaf(desired), isBytes(desired):
+		e := encoder{custom: c.custom}
+		e.value(desired)
+		c.Nulled = c.Nulled || string(e.text) == "{}" || string(e.text) == "[]"
+	case isLeaf(desired):
+		if !same(desired, live) {
+			// The server rewrites raw JSON, and may add defaults to it.
+			desired, _ = decoded[any](desired)
+			live, _ = decoded[any](live)
+			c.value(desired, live, nil)
+		}
+	case kind != live.Kind(), isBytes(desired):
 		if !same(desired, live) {
 			c.depart(live)
 		}
@@ -104,7 +117,7 @@ func (c *comparer) object(desired, live reflect.Value, isTop, shared bool) {
 	}
 	fields := planOf(desired.Type()).fields
 	for i := range fields {
-		if f, value := &fields[i], fields[i].in(desired); !f.unset(value) && (!isTop || !isHeader(f.name)) {
+		if f, value := &fields[i], fields[i].in(desired); !f.unset(value, c.custom) && (!isTop || !isHeader(f.name)) {
 			c.path = append(c.path, f.name)
 			c.value(value, f.in(live), f)
 			c.path = c.path[:len(c.path)-1]
@@ -145,7 +158,7 @@ func (c *comparer) keyedList(desired, live reflect.Value, mergeKey string) {
 			if otherKey := member(other, mergeKey); key.IsValid() != otherKey.IsValid() || key.IsValid() && !same(key, otherKey) {
 				continue
 			}
-			trial := comparer{path: c.path}
+			trial := comparer{path: c.path, custom: c.custom}
 			if trial.value(item, other, nil); nearest == nil || trial.Paths == nil {
 				nearest = &trial
 			}
@@ -157,7 +170,7 @@ func (c *comparer) keyedList(desired, live reflect.Value, mergeKey string) {
 			c.depart(key)
 			continue
 		}
-		c.Sum += nearest.Sum
+		c.Sum, c.Nulled = c.Sum+nearest.Sum, c.Nulled || nearest.Nulled
 		for _, path := range nearest.Paths {
 			if !slices.Contains(c.Paths, path) {
 				c.Paths = append(c.Paths, path)

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -33,13 +34,31 @@ func TestWhatIsSet(t *testing.T) {
 		}},
 		`{"spec":{"containers":[{"args":["","\u003c\"é"],"resources":{"limits":{"cpu":"1"}}}]}}`: pod(corev1.Container{Args: []string{"", `<"é`}, Resources: cpu("1000m")}),
 		`{"spec":{"ports":[{"port":1},{"targetPort":"web"}]}}`:                                   &corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}, {TargetPort: intstr.FromString("web")}}}},
-		`{"data":{"a":"","b":"Yg=="}}`:                                                           &corev1.Secret{Data: map[string][]byte{"b": []byte("b"), "a": {}}},
+		`{"data":{"a":"","b":"Yg=="}}`:                                                           &corev1.Secret{Data: map[string][]byte{"b": []byte("b"), "a": nil}},
 		`{"spec":{"empty":{},"half":0.5,"off":false,"zero":0}}`:                                  untyped(map[string]any{"zero": 0, "off": false, "null": nil, "half": 0.5, "empty": map[string]any{}}),
+		`{"count":0,"selector":{}}`:                                                              &custom{},
+		`{"spec":{"a":"b"}}`:                                                                     &selfEncoding{corev1.ConfigMap{Data: map[string]string{"a": "b"}}},
 	} {
 		if got, err := Append(nil, obj); string(got) != want || err != nil {
 			t.Errorf("got %s (%v), want %s", got, err, want)
 		}
 	}
+}
+
+// selfEncoding has its fields under other names than its tags would give.
+type selfEncoding struct{ corev1.ConfigMap }
+
+func (s *selfEncoding) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]any{"metadata": s.ObjectMeta, "spec": s.Data})
+}
+
+// custom is a kind of a CRD.
+type custom struct {
+	corev1.ConfigMap
+	Count    int                  `json:"count"`
+	Selector metav1.LabelSelector `json:"selector"`
+	Optional corev1.HTTPHeader    `json:"optional,omitempty"`
+	Absent   *int                 `json:"absent"`
 }
 
 func TestDepartures(t *testing.T) {

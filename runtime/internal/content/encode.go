@@ -1,6 +1,7 @@
 package content
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -9,14 +10,15 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Append adds the fields that an object sets, other than its type, metadata and status, as one JSON object
 // with sorted keys and no spaces. Digests of it are stored in clusters, so it must not change.
 func Append(to []byte, obj client.Object) ([]byte, error) {
-	e := encoder{text: to}
-	e.object(top(obj), true)
+	e := encoder{text: to, custom: IsCustom(obj)}
+	e.object(e.top(obj), true)
 	return e.text, e.err
 }
 
@@ -27,24 +29,44 @@ func AppendValue[T any](to []byte, value *T) ([]byte, error) {
 	return e.text, e.err
 }
 
-func top(obj client.Object) reflect.Value {
+type encoder struct {
+	text   []byte
+	custom bool
+	err    error
+}
+
+// top returns a struct or a map.
+func (e *encoder) top(obj client.Object) reflect.Value {
 	if u, ok := obj.(runtime.Unstructured); ok {
 		return reflect.ValueOf(u.UnstructuredContent())
 	}
-	return reflect.ValueOf(obj).Elem()
+	v := reflect.ValueOf(obj).Elem()
+	if isLeaf(v) {
+		v, e.err = decoded[map[string]any](v)
+	}
+	return v
 }
 
-type encoder struct {
-	text []byte
-	err  error
+// top is for those who leave an object that cannot be encoded to [Append].
+func top(obj client.Object) reflect.Value { return new(encoder).top(obj) }
+
+// decoded returns the JSON that a leaf stands for.
+func decoded[T any](leaf reflect.Value) (reflect.Value, error) {
+	var e encoder
+	var plain T
+	e.marshal(leaf)
+	err := cmp.Or(e.err, utiljson.Unmarshal(e.text, &plain))
+	return reflect.ValueOf(plain), err
 }
 
 func (e *encoder) value(v reflect.Value) {
 	switch v = indirect(v); {
 	case !v.IsValid():
 		e.text = append(e.text, "null"...)
-	case isLeaf(v), isBytes(v):
+	case isLeaf(v), isBytes(v) && v.Len() > 0:
 		e.marshal(v)
+	case isBytes(v):
+		e.string("")
 	case v.Kind() == reflect.String:
 		e.string(v.String())
 	case v.Kind() == reflect.Bool:
@@ -116,8 +138,8 @@ func (e *encoder) object(v reflect.Value, isTop bool) {
 	} else {
 		fields := planOf(v.Type()).fields
 		for i := range fields {
-			if value := fields[i].in(v); !fields[i].unset(value) {
-				member(fields[i].name, value, value.Kind() == reflect.Struct)
+			if f, value := &fields[i], fields[i].in(v); !f.unset(value, e.custom) {
+				member(f.name, value, value.Kind() == reflect.Struct && !isLeaf(value) && (!e.custom || !f.required))
 			}
 		}
 	}

@@ -1,5 +1,6 @@
 // Package content says which fields an object sets, as canonical JSON, and where a live object departs from
-// them. A zero field of a Go struct is not set; a pointer to a zero is. Only reflection can tell those apart.
+// them. A zero field of a Go struct is not set, unless a custom kind requires it; a pointer to a zero is. Only
+// reflection can tell those apart.
 package content
 
 import (
@@ -12,6 +13,7 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // plan is what the walks need to know of a Go type.
@@ -23,9 +25,10 @@ type plan struct {
 }
 
 type field struct {
-	name      string
-	index     []int
-	omitEmpty bool
+	name  string
+	index []int
+	// required is set where the tag has no omitempty or omitzero.
+	omitEmpty, required bool
 	// mergeKey identifies the items of a list that others may add to, and shared marks such a map.
 	mergeKey string
 	shared   bool
@@ -38,7 +41,7 @@ func planOf(t reflect.Type) *plan {
 		return known.(*plan)
 	}
 	pointer := reflect.PointerTo(t)
-	p := &plan{leaf: pointer.Implements(reflect.TypeFor[json.Marshaler]()) || pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]())}
+	p := &plan{leaf: pointer.Implements(reflect.TypeFor[json.Marshaler]()) || pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()) || t == reflect.TypeFor[json.Number]()}
 	if t.Kind() == reflect.Struct && !p.leaf {
 		p.fields = fieldsOf(t, nil)
 		// Of two fields with one name, the shallower has it.
@@ -63,7 +66,7 @@ func fieldsOf(t reflect.Type, above []int) (fields []field) {
 			fields = append(fields, fieldsOf(inner, index)...)
 		case f.IsExported():
 			fields = append(fields, field{
-				name: cmp.Or(name, f.Name), index: index, omitEmpty: strings.Contains(options, "omitempty"),
+				name: cmp.Or(name, f.Name), index: index, omitEmpty: strings.Contains(options, "omitempty"), required: !strings.Contains(options, "omit"),
 				mergeKey: f.Tag.Get("patchMergeKey"), shared: t == reflect.TypeFor[metav1.ObjectMeta](),
 			})
 		}
@@ -80,15 +83,21 @@ func (f *field) in(v reflect.Value) reflect.Value {
 	return value
 }
 
+// IsCustom reports whether an object's Go type is not one of the API server's own. Those take an absent field for
+// its zero, but a CRD refuses an object that lacks a required one.
+func IsCustom(obj client.Object) bool {
+	return !strings.HasPrefix(reflect.TypeOf(obj).Elem().PkgPath(), "k8s.io/api")
+}
+
 // unset is for a field's value. A struct that is not zero may still turn out to set nothing.
-func (f *field) unset(v reflect.Value) bool {
+func (f *field) unset(v reflect.Value, custom bool) bool {
 	switch v.Kind() {
 	case reflect.Invalid:
 		return true
 	case reflect.Map, reflect.Slice:
 		return v.IsNil() || f.omitEmpty && v.Len() == 0
 	default:
-		return v.IsZero()
+		return v.IsZero() && (!custom || !f.required)
 	}
 }
 
