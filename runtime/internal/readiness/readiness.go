@@ -3,7 +3,7 @@
 package readiness
 
 import (
-	"strings"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -38,9 +38,12 @@ func Of(obj client.Object, gvk schema.GroupVersionKind) (State, string) {
 		u.SetGroupVersionKind(gvk) // Only a typed object lacks it, and those fields are a copy.
 	}
 	result, err := kstatus.Compute(u)
+	conditions := conditionsOf(fields)
 	switch {
 	case err != nil:
 		return Pending, err.Error()
+	case result.Status == kstatus.FailedStatus && isStale(conditions["Stalled"], obj):
+		return Pending, "its Stalled condition is for an earlier generation"
 	case result.Status == kstatus.FailedStatus:
 		return Failed, result.Message
 	case result.Status != kstatus.CurrentStatus:
@@ -48,14 +51,17 @@ func Of(obj client.Object, gvk schema.GroupVersionKind) (State, string) {
 	}
 
 	phase, _, _ := unstructured.NestedString(fields, "status", "phase")
-	switch conditions := conditionsOf(fields); {
+	ready, wanted := kstatus.GetIntField(fields, ".status.readyReplicas", 0), kstatus.GetIntField(fields, ".spec.replicas", 1)
+	switch {
+	case gvk.Group == "apps" && gvk.Kind == "StatefulSet" && ready < wanted:
+		return Pending, fmt.Sprintf("Ready: %d/%d", ready, wanted)
 	case gvk.Group == "batch" && gvk.Kind == "Job" && conditions["Complete"]["status"] != "True":
 		return Pending, result.Message
 	case gvk.Group == "" && gvk.Kind == "Pod" && phase == "Failed":
 		return Failed, result.Message
 	case isStale(conditions["Ready"], obj):
 		return Pending, "its Ready condition is for an earlier generation"
-	case len(conditions) == 0 && isCustom(gvk) && content.Declares(obj, "status", "conditions") && !hasObserved(fields):
+	case len(conditions) == 0 && content.IsCustom(obj) && content.Declares(obj, "status", "conditions") && !hasObserved(fields):
 		return Pending, "its controller has not reported yet"
 	}
 	return Ready, ""
@@ -81,8 +87,4 @@ func isStale(condition map[string]any, obj client.Object) bool {
 func hasObserved(fields map[string]any) bool {
 	observed, _, _ := unstructured.NestedInt64(fields, "status", "observedGeneration")
 	return observed > 0
-}
-
-func isCustom(gvk schema.GroupVersionKind) bool {
-	return strings.Contains(gvk.Group, ".") && !strings.HasSuffix(gvk.Group, ".k8s.io")
 }
