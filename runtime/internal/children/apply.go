@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,24 +49,35 @@ func (c *child) converge(needed bool) (client.Object, error) {
 		case c.converged(live):
 			return live, nil
 		}
-		if live.GetAnnotations()[marks.Applied] == "" {
-			var err error
-			if live, err = c.takeOverFields(live, fresh); err != nil {
-				return nil, err
-			}
+		live, err := c.takeOverFields(live, fresh, nil)
+		if err != nil {
+			return nil, err
 		}
-		// The version proves that the write's event is ours alone. After a conflict it is left out, so that
-		// a busy status cannot starve the write. The UID keeps a child that has gone from being made anew.
-		version := live.GetResourceVersion()
-		if fresh && c.Source.Watched {
-			version = ""
-		}
-		written, err := c.send(live.GetUID(), version)
-		if isAboutFields(err) {
-			return c.replace(live, err)
+		written, err := c.update(live, fresh)
+		if causesOf(err) != nil {
+			return c.overcome(live, fresh, err)
 		}
 		return written, err
 	})
+}
+
+// update demands the version, which proves that the write's event is ours alone. After a conflict that is left out, so that a busy
+// status cannot starve the write, unless another might adopt the object first. The UID keeps a child that has gone from being made anew.
+func (c *child) update(live client.Object, fresh bool) (client.Object, error) {
+	version := live.GetResourceVersion()
+	if fresh && c.Source.Watched && c.isOurs(live) {
+		version = ""
+	}
+	written, err := c.send(live.GetUID(), version)
+	if err == nil && c.departure(written).Nulled && !c.departure(live).Nulled {
+		// Until this one has succeeded, the child is not as good as an apply can make it.
+		c.settle(c.key, settlement{})
+		written, err = c.send(written.GetUID(), written.GetResourceVersion())
+	}
+	if slices.ContainsFunc(causesOf(err), func(cause metav1.StatusCause) bool { return cause.Field == "metadata.uid" }) {
+		return nil, errStale
+	}
+	return written, err
 }
 
 // errStale says that the object has turned out other than it was read.
@@ -88,11 +101,24 @@ func (c *child) attempt(write func(live client.Object, fresh bool) (client.Objec
 		if stale := errors.Is(err, errStale) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || live != nil && apierrors.IsNotFound(err); !stale || try == maxAttempts-1 {
 			break
 		}
-		if live, err = c.Source.FetchFresh(c.Context, c.Actor, c.key); live != nil && c.isOurs(live) && c.Source.Hides(live) {
+		if live, err = c.Source.FetchFresh(c.Context, c.Actor, c.key, c.isOurs); live != nil && c.isOurs(live) && c.Source.Hides(live) {
 			err = reconcile.TerminalError(fmt.Errorf("%s is not in the cache, whose filter must leave it out", c.describe(c.key)))
 		}
 	}
-	return nil, c.explain(err)
+	return nil, c.explain(err, live)
+}
+
+// explain gives an error the relation's name, and keeps a Secret's content out of it.
+func (c *child) explain(err error, live client.Object) error {
+	if class, _ := outcome.Of(err); class == outcome.Waiting || class == outcome.Stalled {
+		return err
+	}
+	err = fmt.Errorf("relation %s: %w", c.Name, redact(err, c.desired, live))
+	// The server cannot read the object against its schema, as with two list items of one key. It says 500, but no retry helps.
+	if strings.Contains(err.Error(), "failed to create typed patch object") {
+		return outcome.New(outcome.Stalled, c.Name+"Invalid", err)
+	}
+	return err
 }
 
 // cached returns the whole object as far as the view knows it. Where only metadata is cached, a child that the

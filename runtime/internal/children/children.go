@@ -7,91 +7,22 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/marks"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/outcome"
 	"github.com/kindred-gen/kindred/runtime/internal/readiness"
 	"github.com/kindred-gen/kindred/runtime/internal/relation"
-	"github.com/kindred-gen/kindred/runtime/internal/view"
 )
-
-// Controller is what a controller's runs share about their children.
-type Controller struct {
-	Name    string
-	Primary *view.Source
-	// Manager is the field manager under which this program's plain writes are recorded.
-	Manager string
-
-	// mu guards settled.
-	mu sync.Mutex
-	// settled has, by primary, the children that are as good as an apply can make them, although the cache
-	// cannot show that: admission has changed a field that we set, or only metadata is cached.
-	settled index.Table[client.ObjectKey, map[ref]settlement]
-}
-
-type ref struct {
-	kind string
-	key  client.ObjectKey
-}
-
-type settlement struct {
-	uid     types.UID
-	desired uint64
-	// departure is the sum of what differed after the apply.
-	departure uint64
-	// version and generation are those at which the whole object was last found to be right.
-	version    string
-	generation int64
-}
-
-// Forget is for a primary that has gone.
-func (c *Controller) Forget(primary client.ObjectKey) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.settled.Remove(primary)
-}
-
-// Len counts the primaries that something is remembered of.
-func (c *Controller) Len() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.settled.Len()
-}
 
 // Set is the children of one kind of one relation, in one run.
 type Set struct {
 	relation.Reader
 	Controller *Controller
 	Client     client.Client
-}
-
-func (s Set) settlement(key client.ObjectKey) settlement {
-	c := s.Controller
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.settled.Get(s.Actor.Key)[ref{s.Kind.GVK.Kind, key}]
-}
-
-// settle takes the zero value to forget.
-func (s Set) settle(key client.ObjectKey, as settlement) {
-	c, child := s.Controller, ref{s.Kind.GVK.Kind, key}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	all := c.settled.Get(s.Actor.Key)
-	switch {
-	case as != settlement{} && all == nil:
-		c.settled.Set(s.Actor.Key, map[ref]settlement{child: as})
-	case as != settlement{}:
-		all[child] = as
-	default:
-		if delete(all, child); len(all) == 0 {
-			c.settled.Remove(s.Actor.Key)
-		}
-	}
+	// Ensured is the run's. It has the children that Sync spares although an earlier run may have applied them.
+	Ensured *sync.Map
 }
 
 func (s Set) describe(key client.ObjectKey) string {
@@ -119,14 +50,15 @@ func (s Set) Sync(objects []client.Object) error {
 		}
 	}
 	if problems != nil {
-		return errors.Join(problems...)
+		return outcome.Join(problems)
 	}
 	owned, err := s.Owned()
 	if err != nil {
 		return err
 	}
 	for _, obj := range owned {
-		if key := client.ObjectKeyFromObject(obj); !wanted[key] && s.hasApplied(obj) {
+		key := client.ObjectKeyFromObject(obj)
+		if _, ensured := s.Ensured.Load(ref{s.Source, key}); !wanted[key] && !ensured && s.hasApplied(obj) {
 			problems = append(problems, s.delete(obj, s.hasApplied))
 		}
 	}
@@ -156,6 +88,12 @@ func (s Set) isOurs(obj client.Object) bool {
 	uid, labelled := obj.GetLabels()[marks.OwnerUID]
 	seal := marks.ChildOf(obj).Seal
 	return labelled && uid == string(s.Primary.GetUID()) && (seal == "" || seal == s.mark(client.ObjectKeyFromObject(obj)).Seal)
+}
+
+// isMarked is isOurs for a child that has all of the mark, which no copy can.
+func (s Set) isMarked(obj client.Object) bool {
+	_, sealed := marks.OwnerOf(obj, s.Kind.GVK.GroupKind())
+	return sealed && s.needsMark(obj.GetNamespace()) && s.isOurs(obj)
 }
 
 // needsMark reports whether a child in the namespace cannot have an ownerReference.

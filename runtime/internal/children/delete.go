@@ -29,12 +29,12 @@ func (s Set) delete(obj client.Object, deserves func(client.Object) bool) error 
 	}
 	err := send(obj, new(obj.GetResourceVersion()))
 	if apierrors.IsConflict(err) {
-		if obj, err = s.Source.FetchFresh(s.Context, s.Actor, key); obj != nil && obj.GetUID() == uid && deserves(obj) {
+		if obj, err = s.Source.FetchFresh(s.Context, s.Actor, key, s.isOurs); obj != nil && obj.GetUID() == uid && deserves(obj) {
 			err = send(obj, nil)
 		}
 	}
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("relation %s: deleting %s: %w", s.Name, s.describe(key), err)
+		return fmt.Errorf("relation %s: deleting %s: %w", s.Name, s.describe(key), redact(err, obj))
 	}
 	s.settle(key, settlement{})
 	return nil
@@ -54,14 +54,10 @@ func (s Set) Release() error {
 	if err != nil {
 		return fmt.Errorf("relation %s: %w", s.Name, err)
 	}
-	marked := func(obj client.Object) bool {
-		owner, sealed := marks.OwnerOf(obj, s.Kind.GVK.GroupKind())
-		return sealed && owner == s.owner() && s.isOurs(obj)
-	}
 	var problems []error
 	for _, obj := range object.Sorted(append(listed, cached...)) {
-		if marked(obj) {
-			problems = append(problems, s.delete(obj, marked))
+		if s.isMarked(obj) {
+			problems = append(problems, s.delete(obj, s.isMarked))
 		}
 	}
 	return errors.Join(problems...)

@@ -1,7 +1,6 @@
 package children
 
 import (
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"reflect"
@@ -10,13 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/content"
 	"github.com/kindred-gen/kindred/runtime/internal/marks"
+	"github.com/kindred-gen/kindred/runtime/internal/status"
 )
 
 // child is one object that a run wants.
@@ -30,8 +28,6 @@ type child struct {
 	content []byte
 	sum     uint64
 }
-
-var secretKind = schema.GroupKind{Kind: "Secret"}
 
 // prepare fills in the namespace, the owner and the marks.
 func (s Set) prepare(obj client.Object) (_ *child, err error) {
@@ -48,8 +44,10 @@ func (s Set) prepare(obj client.Object) (_ *child, err error) {
 	if c.key, err = s.Place(client.ObjectKeyFromObject(obj)); err != nil {
 		return nil, err
 	}
-	if s.Kind.GVK.GroupKind() == secretKind {
-		c.desired = withoutStringData(obj)
+	secret, isSecret := obj.(*corev1.Secret)
+	if isSecret {
+		secret = withoutStringData(secret)
+		c.desired = secret
 	}
 	if err := c.fillMetadata(); err != nil {
 		return nil, err
@@ -64,9 +62,9 @@ func (s Set) prepare(obj client.Object) (_ *child, err error) {
 		return nil, fmt.Errorf("relation %s: encoding %s: %w", s.Name, s.describe(c.key), err)
 	}
 	c.content, c.sum = text[header:], content.Sum(text)
-	if s.Kind.GVK.GroupKind() == secretKind {
+	if isSecret {
 		// Whoever sees the annotation could try guesses against a digest of the values.
-		text, _ = content.Append(slices.Clip(text[:header]), withoutValues(c.desired)) // The same has just been encoded.
+		text, _ = content.Append(slices.Clip(text[:header]), withoutValues(secret)) // The same has just been encoded.
 	}
 	c.meta.Annotations[marks.Applied] = marks.Digest(s.Primary.GetUID(), text)
 	return c, nil
@@ -74,7 +72,14 @@ func (s Set) prepare(obj client.Object) (_ *child, err error) {
 
 // fillMetadata takes only what a client can set, so that an object which was read can be applied.
 func (c *child) fillMetadata() error {
-	obj, primary := c.desired, c.Primary
+	obj, primary := metav1.Object(c.desired), c.Primary
+	// Its getters would pass over any Go type but the decoder's, such as map[string]string.
+	if u, ok := obj.(*unstructured.Unstructured); ok {
+		obj = &metav1.ObjectMeta{}
+		if err := status.Convert(u.Object["metadata"], obj); err != nil {
+			return fmt.Errorf("relation %s: the metadata of %s: %w", c.Name, c.describe(c.key), err)
+		}
+	}
 	c.meta = metav1.ObjectMeta{
 		Name: c.key.Name, Namespace: c.key.Namespace, Labels: obj.GetLabels(), Finalizers: obj.GetFinalizers(),
 		Annotations: map[string]string{},
@@ -109,76 +114,6 @@ func (c *child) fillMetadata() error {
 		c.meta.OwnerReferences = append(c.meta.OwnerReferences, *metav1.NewControllerRef(primary, c.Controller.Primary.Kind.GVK))
 	}
 	return nil
-}
-
-// withoutStringData moves stringData to data. The API server would, but would then not remove a key that is no longer set.
-func withoutStringData(obj client.Object) client.Object {
-	switch secret := obj.(type) {
-	case *corev1.Secret:
-		if len(secret.StringData) == 0 {
-			return obj
-		}
-		moved := *secret
-		moved.Data, moved.StringData = map[string][]byte{}, nil
-		maps.Copy(moved.Data, secret.Data)
-		for key, value := range secret.StringData {
-			moved.Data[key] = []byte(value)
-		}
-		return &moved
-	case *unstructured.Unstructured:
-		moved := &unstructured.Unstructured{Object: maps.Clone(secret.Object)}
-		data, text := stringsAt(secret, "data"), stringsAt(secret, "stringData")
-		if len(text) == 0 {
-			return obj
-		}
-		for key, value := range text {
-			data[key] = base64.StdEncoding.EncodeToString([]byte(value))
-		}
-		moved.Object["data"] = data
-		delete(moved.Object, "stringData")
-		return moved
-	}
-	return obj
-}
-
-// stringsAt copies a map of strings from an unstructured object, whichever Go type it has there.
-func stringsAt(u *unstructured.Unstructured, name string) map[string]string {
-	values := map[string]string{}
-	if text, err := utiljson.Marshal(u.Object[name]); err == nil && u.Object[name] != nil {
-		_ = utiljson.Unmarshal(text, &values) // The API server refuses anything else.
-	}
-	return values
-}
-
-// secretData returns a Secret's values, decoded.
-func secretData(obj client.Object) map[string][]byte {
-	u, isUnstructured := obj.(*unstructured.Unstructured)
-	if !isUnstructured {
-		return obj.(*corev1.Secret).Data
-	}
-	data := map[string][]byte{}
-	for key, value := range stringsAt(u, "data") {
-		if data[key], _ = base64.StdEncoding.DecodeString(value); len(data[key]) == 0 {
-			data[key] = []byte(value)
-		}
-	}
-	return data
-}
-
-// withoutValues returns the Secret with its keys alone.
-func withoutValues(obj client.Object) client.Object {
-	keys := map[string][]byte{}
-	for key := range secretData(obj) {
-		keys[key] = []byte{}
-	}
-	if u, ok := obj.(*unstructured.Unstructured); ok {
-		emptied := &unstructured.Unstructured{Object: maps.Clone(u.Object)}
-		emptied.Object["data"] = keys
-		return emptied
-	}
-	emptied := *obj.(*corev1.Secret)
-	emptied.Data = keys
-	return &emptied
 }
 
 // body renders the object with the preconditions, which may be empty.

@@ -19,26 +19,32 @@ func (s Set) Ensure(obj client.Object) (client.Object, error) {
 	}
 	// Without it, Sync leaves the child alone.
 	delete(c.meta.Annotations, marks.Applied)
+	s.Ensured.Store(ref{s.Source, c.key}, true)
 	return c.attempt(func(live client.Object, _ bool) (client.Object, error) {
 		switch {
 		case live == nil:
-			return c.create()
-		case !c.isOurs(live), c.Source.Watched && !c.Source.Admits(live):
+			return c.create(false)
+		case !c.isOurs(live), c.Source.Watched && !c.Source.Admits(live), c.needsMark(c.key.Namespace) && !c.isMarked(live):
 			return c.tie(live)
 		}
 		return live, nil
 	})
 }
 
-func (c *child) create(opts ...client.CreateOption) (client.Object, error) {
+// create makes the child, or with renamed its like under a name that is free.
+func (c *child) create(renamed bool, opts ...client.CreateOption) (client.Object, error) {
 	obj := c.Kind.New()
 	if err := utiljson.Unmarshal(c.body("", ""), obj); err != nil {
 		return nil, err
 	}
+	if renamed {
+		obj.SetGenerateName(c.key.Name)
+		obj.SetName("")
+	}
 	return obj, c.Client.Create(c.Context, obj, append(opts, client.FieldOwner(marks.FieldManager))...)
 }
 
-// tie gives an object what makes it ours and shows it to the cache, and leaves its content alone.
+// tie gives an object what makes it ours, shows it to the cache and keeps it from being pruned, and leaves its content alone.
 func (c *child) tie(live client.Object) (client.Object, error) {
 	owners := slices.Clone(live.GetOwnerReferences())
 	for _, owner := range c.meta.OwnerReferences {
@@ -46,12 +52,16 @@ func (c *child) tie(live client.Object) (client.Object, error) {
 			owners = append(slices.DeleteFunc(owners, func(other metav1.OwnerReference) bool { return other.UID == owner.UID }), owner)
 		}
 	}
-	annotations := map[string]string{marks.Child: c.meta.Annotations[marks.Child]}
+	annotations := map[string]*string{marks.Child: new(c.meta.Annotations[marks.Child]), marks.Applied: nil}
 	if owner := c.meta.Annotations[marks.Owner]; owner != "" {
-		annotations[marks.Owner] = owner
+		annotations[marks.Owner] = &owner
 	}
-	patch, err := utiljson.Marshal(map[string]metav1.ObjectMeta{"metadata": {
-		ResourceVersion: live.GetResourceVersion(), OwnerReferences: owners, Annotations: annotations, Labels: c.meta.Labels,
+	type metadata struct {
+		metav1.ObjectMeta
+		Annotations map[string]*string `json:"annotations"`
+	}
+	patch, err := utiljson.Marshal(map[string]metadata{"metadata": {
+		metav1.ObjectMeta{ResourceVersion: live.GetResourceVersion(), OwnerReferences: owners, Labels: c.meta.Labels}, annotations,
 	}})
 	if err != nil {
 		return nil, err

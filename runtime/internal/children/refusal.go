@@ -1,43 +1,87 @@
 package children
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kindred-gen/kindred/runtime/internal/outcome"
+	"github.com/kindred-gen/kindred/runtime/internal/status"
 )
 
-// refusedFields returns the fields that an Invalid error is about.
-func refusedFields(err error) (fields []string) {
-	refusal, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsInvalid(err) || refusal.ErrStatus.Details == nil {
-		return nil
-	}
-	for _, cause := range refusal.ErrStatus.Details.Causes {
-		if cause.Field != "" && !slices.Contains(fields, cause.Field) {
-			fields = append(fields, cause.Field)
+// causesOf returns those of an Invalid error that name a field.
+func causesOf(err error) (causes []metav1.StatusCause) {
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsInvalid(err) && refusal.ErrStatus.Details != nil {
+		for _, cause := range refusal.ErrStatus.Details.Causes {
+			if cause.Field != "" {
+				causes = append(causes, cause)
+			}
 		}
 	}
-	return fields
+	return causes
 }
 
-func isAboutFields(err error) bool { return refusedFields(err) != nil }
-
-// replace deals with an update that the server has refused for its fields. If it would accept the same as a
-// new object, they are immutable. No message has to be understood for that.
-func (c *child) replace(live client.Object, refusal error) (client.Object, error) {
-	if slices.Contains(refusedFields(refusal), "metadata.uid") {
-		return nil, errStale
-	}
+// overcome deals with an update that the server has refused for its fields. If it would accept the same as a new
+// object, the merge has gone wrong or they are immutable. No message has to be understood for that.
+func (c *child) overcome(live client.Object, fresh bool, refusal error) (client.Object, error) {
 	// The name is found taken only after validation and admission.
-	if _, err := c.create(client.DryRunAll); client.IgnoreAlreadyExists(err) != nil {
+	if _, err := c.create(false, client.DryRunAll); client.IgnoreAlreadyExists(err) != nil {
 		return nil, err
+	}
+	if defaults, emptied := c.leftovers(refusal); defaults != nil || emptied != nil {
+		var err error
+		if live, err = c.takeOverFields(live, fresh, defaults); err == nil && emptied != nil {
+			patch, _ := status.JSONPatch(append(emptied, status.Operation{Op: "replace", Path: []string{"metadata", "resourceVersion"}, Value: live.GetResourceVersion()})...) // It is all JSON.
+			live, err = c.prepareBy(live, patch)
+		}
+		if err != nil {
+			return nil, err
+		}
+		written, err := c.update(live, fresh)
+		if refusal = err; causesOf(err) == nil {
+			return written, err
+		}
+	}
+	return c.replace(live, refusal)
+}
+
+// leftovers finds the two ways in which server-side apply makes an invalid object of a valid one. It keeps a default that
+// no longer fits, as a rollingUpdate does not with the strategy Recreate. And it makes null of a map or list that it empties.
+func (c *child) leftovers(refusal error) (defaults []fieldpath.Path, emptied []status.Operation) {
+	var set map[string]any
+	_ = utiljson.Unmarshal(c.body("", ""), &set) // It has been encoded before.
+	for _, cause := range causesOf(refusal) {
+		names := strings.Split(cause.Field, ".")
+		switch value, found, _ := unstructured.NestedFieldNoCopy(set, names...); {
+		case found && cause.Type == metav1.CauseTypeTypeInvalid:
+			emptied = append(emptied, status.Operation{Op: "add", Path: names, Value: value})
+		case !found && !strings.ContainsAny(cause.Field, "[<"):
+			path := make(fieldpath.Path, len(names))
+			for i := range names {
+				path[i].FieldName = &names[i]
+			}
+			defaults = append(defaults, path)
+		}
+	}
+	return defaults, emptied
+}
+
+// replace is for a change of immutable fields.
+func (c *child) replace(live client.Object, refusal error) (client.Object, error) {
+	// Admission may set a field only at creation, and the replacement would then be no nearer. The server shows one only under a free name.
+	if departure := c.departure(live).Sum; c.hasMetadata(live) {
+		if twin, err := c.create(true, client.DryRunAll); err == nil && c.departure(twin).Sum == departure {
+			c.note(live, departure)
+			return live, nil
+		}
 	}
 	if !c.Recreate {
 		return nil, outcome.New(outcome.Stalled, c.Name+"Immutable", fmt.Errorf("%s cannot change %s: undo that, or delete it to have it made again",
@@ -59,56 +103,14 @@ func (c *child) replace(live client.Object, refusal error) (client.Object, error
 // spec, they are the ones in it that differ.
 func (c *child) immutable(live client.Object, refusal error) (fields []string) {
 	changed := c.departure(live).Paths
-	for _, field := range refusedFields(refusal) {
+	for _, cause := range causesOf(refusal) {
+		field := cause.Field
 		below := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return !strings.HasPrefix(path, field+".") })
 		if len(below) == 0 || strings.Contains(field, ".") {
 			below = []string{field}
 		}
 		fields = append(fields, below...)
 	}
-	return fields
+	slices.Sort(fields)
+	return slices.Compact(fields)
 }
-
-// explain gives an error the relation's name, and keeps a Secret's content out of it.
-func (c *child) explain(err error) error {
-	if class, _ := outcome.Of(err); class == outcome.Waiting || class == outcome.Stalled {
-		return err
-	}
-	if c.Kind.GVK.GroupKind() == secretKind {
-		err = redacted{err, secretData(c.desired)}
-	}
-	err = fmt.Errorf("relation %s: %w", c.Name, err)
-	// The server cannot read the object against its schema, as with two list items of one key. It says 500, but no retry helps.
-	if strings.Contains(err.Error(), "failed to create typed patch object") {
-		return outcome.New(outcome.Stalled, c.Name+"Invalid", err)
-	}
-	return err
-}
-
-// redacted is for a refusal that quotes what it was sent, as a webhook's may.
-type redacted struct {
-	error
-	data map[string][]byte
-}
-
-// minRedacted spares the letters of the message itself.
-const minRedacted = 3
-
-func (r redacted) Error() string {
-	var hidden []string
-	for _, value := range r.data {
-		if len(value) >= minRedacted {
-			quoted := fmt.Sprintf("%q", value)
-			hidden = append(hidden, base64.StdEncoding.EncodeToString(value), string(value), quoted[1:len(quoted)-1])
-		}
-	}
-	// One value may begin with another.
-	slices.SortFunc(hidden, func(a, b string) int { return len(b) - len(a) })
-	text := r.error.Error()
-	for _, value := range hidden {
-		text = strings.ReplaceAll(text, value, "<redacted>")
-	}
-	return text
-}
-
-func (r redacted) Unwrap() error { return r.error }

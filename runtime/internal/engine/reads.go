@@ -64,6 +64,7 @@ func (e *engine) endRun(run *schedule.Run, finished bool) {
 		e.forget(run.Key)
 		return
 	}
+	e.children.EndRun(run.Key)
 	for _, r := range e.relations {
 		r.EndRun(run.Key, finished)
 	}

@@ -34,6 +34,7 @@ type Run struct {
 	// Under Setup, draft is set before the user's code runs. Otherwise primary returns the object that handles start from.
 	draft   *lifecycle.Draft
 	primary func() (client.Object, error)
+	ensured sync.Map
 
 	// mu guards writes.
 	mu     sync.Mutex

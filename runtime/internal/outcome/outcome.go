@@ -3,6 +3,7 @@ package outcome
 
 import (
 	"errors"
+	"slices"
 
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -49,6 +50,15 @@ func Missing(relation string, watched bool, err error) error {
 		return New(NotFound, relation+"NotFound", err)
 	}
 	return New(Failed, relation+"NotFound", err)
+}
+
+// Join is [errors.Join] for requests that are independent. One terminal error among them would stop the retry
+// that the others need, so it is left out.
+func Join(problems []error) error {
+	if slices.ContainsFunc(problems, func(err error) bool { class, _ := Of(err); return class == Failed }) {
+		problems = slices.DeleteFunc(problems, func(err error) bool { return errors.Is(err, reconcile.TerminalError(nil)) })
+	}
+	return errors.Join(problems...)
 }
 
 // Of looks through wrapped and joined errors.

@@ -9,8 +9,18 @@ import (
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 )
 
-// FetchFresh is [Source.Fetch] with a request of its own, for a writer that has found the cache out of date.
-func (s *Source) FetchFresh(ctx context.Context, by *Actor, key client.ObjectKey) (obj client.Object, err error) {
+// FetchFresh is [Source.Fetch] with a request of its own, for a writer that has found the cache out of date. An
+// object that it takes for its own work is laid over the cache like the response to a write.
+func (s *Source) FetchFresh(ctx context.Context, by *Actor, key client.ObjectKey, own func(client.Object) bool) (obj client.Object, err error) {
+	if s.Watched {
+		f := s.depart(key, nil)
+		defer s.land(key, f, func(e *entry) []client.ObjectKey {
+			if obj != nil && own(obj) && s.Admits(obj) {
+				s.put(e, f, key, state{obj: s.Type.Convert(obj, s.kindType, s.Client.Scheme()), uid: obj.GetUID(), version: obj.GetResourceVersion()})
+			}
+			return nil
+		})
+	}
 	err = s.view.sightGet(by, s.kindType, key, func() (client.Object, error) {
 		obj, err = s.Fetch(ctx, nil, key)
 		return obj, err

@@ -2,16 +2,15 @@ package view
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/outcome"
 	"github.com/kindred-gen/kindred/runtime/internal/watch"
 )
 
@@ -112,14 +111,8 @@ func gather(keys []client.ObjectKey, quick func(client.ObjectKey) (client.Object
 	if group != nil {
 		_ = group.Wait() // problems has every error, not just the first
 	}
-	if slices.ContainsFunc(problems, retriable) {
-		// One terminal error among them would stop the retry that the others need.
-		problems = slices.DeleteFunc(problems, func(err error) bool { return !retriable(err) })
-	}
-	return slices.DeleteFunc(objects, func(obj client.Object) bool { return obj == nil }), errors.Join(problems...)
+	return slices.DeleteFunc(objects, func(obj client.Object) bool { return obj == nil }), outcome.Join(problems)
 }
-
-func retriable(err error) bool { return err != nil && !errors.Is(err, reconcile.TerminalError(nil)) }
 
 // Find returns the objects that match, in the informer's form and in no order.
 func (s *Source) Find(ctx context.Context, by *Actor, q index.Query) ([]client.Object, error) {
