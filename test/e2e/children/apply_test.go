@@ -186,6 +186,28 @@ func TestDuplicateKeysAreNamed(t *testing.T) {
 	r.wantEnd("duplicate", "8080", ".ports")
 }
 
+func TestADefaultThatNoLongerFitsGoes(t *testing.T) {
+	inBothCaches(t, func(t *testing.T, tweaks ...harness.Tweak) {
+		apply := func(replace appsv1.DeploymentStrategyType, update appsv1.StatefulSetUpdateStrategyType) func(*parent.Context) error {
+			return func(ctx *parent.Context) error {
+				d, set := deployment(), statefulSet("db")
+				d.Spec.Strategy.Type, set.Spec.UpdateStrategy.Type = replace, update
+				return errors.Join(ctx.Deployment.Sync(d), ctx.Replaced.Sync(set))
+			}
+		}
+		r := newRig(t, apply("", ""), tweaks...)
+		r.start()
+		first := get[appsv1.StatefulSet](r.Rig, "db")
+		// Neither allows the rollingUpdate that the server has filled in.
+		r.edit(apply(appsv1.RecreateDeploymentStrategyType, appsv1.OnDeleteStatefulSetStrategyType))
+		r.wantEnd()
+		harness.Want(t, "the Deployment's strategy", get[appsv1.Deployment](r.Rig, "web").Spec.Strategy, appsv1.DeploymentStrategy{Type: "Recreate"})
+		set := get[appsv1.StatefulSet](r.Rig, "db")
+		harness.Want(t, "the StatefulSet's", set.Spec.UpdateStrategy, appsv1.StatefulSetUpdateStrategy{Type: "OnDelete"})
+		harness.Want(t, "its UID", set.UID, first.UID)
+	})
+}
+
 func TestAnImmutableFieldStalls(t *testing.T) {
 	r := newRig(t, func(ctx *parent.Context) error {
 		return errors.Join(ctx.Deployment.Sync(deployment()), ctx.StatefulSet.Sync(statefulSet("old")))
@@ -243,6 +265,18 @@ func TestEnsureNeverOverwrites(t *testing.T) {
 	r.edit(ensure("second"))
 	r.WantRuns(1)
 	r.wantRequests()
+}
+
+func TestAChildThatWasAppliedAndIsNowEnsuredIsNotPruned(t *testing.T) {
+	r := newRig(t, func(ctx *parent.Context) error { return ctx.Secret.Sync(secret("first")) })
+	r.start()
+	r.wantRequests("patch secrets")
+	r.edit(func(ctx *parent.Context) error {
+		return errors.Join(errOf(ctx.Secret.Ensure(secret("second"))), ctx.Secret.Sync())
+	})
+	r.WantRuns(1)
+	r.wantRequests()
+	harness.Want(t, "the value", string(get[corev1.Secret](r.Rig, "s").Data["key"]), "first")
 }
 
 func TestLagAndFailuresCostNoExtraWrites(t *testing.T) {

@@ -30,3 +30,25 @@ type Narrow struct{}
 // +kindred:reads:kind=Secret,metadataOnly=true,crossNamespace=true
 // +kindred:reads:kind=Node,on=labels
 type Reader struct{}
+
+// Varied has many kinds, each with defaults or rules of its own.
+//
+// +kindred:controller:name=varied,for=github.com/kindred-gen/kindred/test/e2e/children/api/v1.Parent,finalizer=children.example.com/varied
+// +kindred:owns:kind=Job,recreate=true
+// +kindred:owns:kind=Pod
+// +kindred:owns:kind=CronJob
+// +kindred:owns:kind=DaemonSet
+// +kindred:owns:kind=Ingress
+// +kindred:owns:kind=HorizontalPodAutoscaler,name=Autoscaler
+// +kindred:owns:kind=PodDisruptionBudget,name=Budget
+// +kindred:owns:kind=NetworkPolicy
+// +kindred:owns:kind=ServiceAccount
+// +kindred:owns:kind=Role
+// +kindred:owns:kind=RoleBinding
+// +kindred:owns:kind=Service,recreate=true
+// +kindred:owns:kind=ValidatingWebhookConfiguration,name=Validating
+// +kindred:owns:kind=MutatingWebhookConfiguration,name=Mutating
+// +kindred:owns:kind=Secret,recreate=true
+// +kindred:owns:kind=ConfigMap,recreate=true
+// +kindred:owns:kind=Device
+type Varied struct{}

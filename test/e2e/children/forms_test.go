@@ -1,8 +1,10 @@
 package children
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -57,7 +59,9 @@ func TestMetadataOnlyChildren(t *testing.T) {
 func TestUnstructuredChildren(t *testing.T) {
 	sync := func(spec map[string]any) func(*lean.Context) error {
 		return func(ctx *lean.Context) error {
-			return ctx.Gizmo.Sync(&unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{"name": "g"}, "spec": spec}})
+			return ctx.Gizmo.Sync(&unstructured.Unstructured{Object: map[string]any{
+				"metadata": map[string]any{"name": "g", "labels": map[string]string{"team": "a"}}, "spec": spec,
+			}})
 		}
 	}
 	r := newLeanRig(t, sync(map[string]any{"size": 0, "colour": "red"}))
@@ -66,13 +70,14 @@ func TestUnstructuredChildren(t *testing.T) {
 		t.Helper()
 		must(t, admin.Get(t.Context(), client.ObjectKey{Namespace: r.Namespace, Name: "g"}, gizmo))
 		harness.Want(t, "the spec", fmt.Sprint(gizmo.Object["spec"]), wanted)
+		harness.Want(t, "the label", gizmo.GetLabels()["team"], "a")
 	}
 	r.start()
 	wantSpec("map[colour:red shape:round size:0]")
 	r.start()
 	r.wantRequests()
 
-	r.edit(sync(map[string]any{"size": 2}))
+	r.edit(sync(map[string]any{"size": json.Number("2")}))
 	r.WantRuns(1)
 	wantSpec("map[shape:round size:2]")
 	r.Patch(gizmo, `{"spec":{"size":3}}`)
@@ -111,6 +116,16 @@ func TestAChildOutsideTheCachesFilterNamesIt(t *testing.T) {
 	r.Patch(get[corev1.Service](r.Rig, "web"), `{"metadata":{"labels":null}}`)
 	r.wantEnd()
 	harness.Want(t, "the label", get[corev1.Service](r.Rig, "web").Labels["managed"], "yes")
+
+	// That error is terminal, and must not keep another child's failure from being retried.
+	r.Wire.Refuse(harness.On("services", "patch"), http.StatusInternalServerError)
+	r.edit(func(ctx *parent.Context) error {
+		inside, outside := service(81), service(80)
+		inside.Labels, outside.Name = map[string]string{"managed": "yes"}, "outside"
+		return ctx.Service.Sync(inside, outside)
+	})
+	r.wantEnd("outside would never be seen")
+	harness.Want(t, "the port", get[corev1.Service](r.Rig, "web").Spec.Ports[0].Port, 81)
 }
 
 func TestASecretsContentReachesNoErrorLogOrAnnotation(t *testing.T) {
@@ -118,18 +133,18 @@ func TestASecretsContentReachesNoErrorLogOrAnnotation(t *testing.T) {
 	r := newRig(t, func(ctx *parent.Context) error { return ctx.Secret.Sync(secret("harmless")) })
 	harness.Mutate(r.Rig, secret(""), []string{"secrets"}, func(s *corev1.Secret, _ bool) error {
 		if string(s.Data["key"]) == value {
-			return fmt.Errorf("too weak: %s, or %s", value, encoded)
+			return fmt.Errorf("too weak: %s, or %s, and too much like %s", value, encoded, "earlier")
 		}
 		return nil
 	})
 	r.start()
 	before := get[corev1.Secret](r.Rig, "s")
-	r.edit(func(ctx *parent.Context) error { return ctx.Secret.Sync(secret("other")) })
+	r.edit(func(ctx *parent.Context) error { return ctx.Secret.Sync(secret("earlier")) })
 	r.WantRuns(1)
 	harness.Want(t, "the annotations", fmt.Sprint(get[corev1.Secret](r.Rig, "s").Annotations), fmt.Sprint(before.Annotations))
 
 	r.edit(func(ctx *parent.Context) error { return ctx.Secret.Sync(secret(value)) })
-	r.wantFailure("too weak: <redacted>, or <redacted>")
+	r.wantFailure("too weak: <redacted>, or <redacted>, and too much like <redacted>")
 	harness.Until(t, "it is logged", func() bool { return len(r.Log.Errors("too weak")) > 0 })
 	if all := strings.Join(r.Log.Lines(), "\n"); strings.Contains(all, value) || strings.Contains(all, encoded) {
 		t.Errorf("the log has the value:\n%s", all)

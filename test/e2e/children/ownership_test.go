@@ -178,12 +178,39 @@ func TestMarkedChildrenGoWhenTheOperatorDiesHalfWay(t *testing.T) {
 	harness.Want(t, "the primary exists", get[v1.Parent](r.Rig, "p") != nil, false)
 }
 
+// The garbage collector removes its finalizer without waiting for ours, here before the next run can see it.
 func TestAnOrphaningDeletionSparesMarkedChildren(t *testing.T) {
 	r := newMarkedRig(t)
 	r.start()
+	running, resume := make(chan struct{}), make(chan struct{})
+	r.edit(func(*parent.Context) error {
+		close(running)
+		<-resume
+		return nil
+	})
+	harness.Receive(t, "the run", running)
 	must(t, admin.Delete(t.Context(), r.parent, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	harness.Until(t, "the cache has only our finalizer left", func() bool {
+		var cached v1.Parent
+		must(t, r.Manager.GetCache().Get(t.Context(), client.ObjectKeyFromObject(r.parent), &cached))
+		return cached.DeletionTimestamp != nil && len(cached.Finalizers) == 1
+	})
+	close(resume)
 	harness.Until(t, "the primary has gone", func() bool { return get[v1.Parent](r.Rig, "p") == nil })
 	r.wantChildren(true)
+}
+
+func TestAnEnsuredChildGetsItsMarksBack(t *testing.T) {
+	var r *rig[*parent.Context]
+	r = newRig(t, func(ctx *parent.Context) error {
+		return errOf(ctx.ClusterRole.Ensure(&rbacv1.ClusterRole{ObjectMeta: named(r.Namespace)}))
+	})
+	r.start()
+	r.Patch(get[rbacv1.ClusterRole](r.Rig, r.Namespace), `{"metadata":{"annotations":null}}`)
+	r.WantRuns(1)
+	r.Delete(r.parent)
+	r.Settle()
+	harness.Want(t, "it has outlived its primary", get[rbacv1.ClusterRole](r.Rig, r.Namespace) != nil, false)
 }
 
 func TestTwoPrimariesCannotFightOverAChild(t *testing.T) {
@@ -219,4 +246,23 @@ func TestNothingIsMadeForAPrimaryThatIsBeingDeleted(t *testing.T) {
 	close(resume)
 	r.Settle()
 	r.wantRequests()
+}
+
+func TestTwoPrimariesCannotBothAdoptAChild(t *testing.T) {
+	adopt := func(ctx *parent.Context) error { return ctx.Adopted.Sync(configMap("free", "ours")) }
+	r := newRig(t, nothing)
+	rival := &v1.Parent{ObjectMeta: r.Named("rival")}
+	r.Create(rival)
+	r.start()
+	r.Wire.HoldWatches("configmaps")
+	must(t, admin.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: r.Named("free")}, client.FieldOwner("other")))
+	// The first patch finds the object, which the cache lacks, and the second is to adopt it.
+	_, release := r.Wire.HoldRequest(harness.On("configmaps", "patch"))
+	release()
+	held, release := r.Wire.HoldRequest(harness.On("configmaps", "patch"))
+	r.edit(adopt)
+	harness.Receive(t, "the adoption", held)
+	must(t, adopt(parent.NewContext(t.Context(), admin, rival)))
+	release()
+	r.wantFailure("belongs to Parent rival")
 }

@@ -110,6 +110,42 @@ func TestReadyReadsACustomKindsConditions(t *testing.T) {
 	r.wantEnd("earlier generation")
 	report("Stalled", "True")
 	r.wantEnd("has failed", "its own words")
+	r.edit(apply(3))
+	r.wantEnd("is not ready", "earlier generation")
+}
+
+func TestReadyWaitsForThePodsOfAStatefulSetThatUpdatesOnDelete(t *testing.T) {
+	r := newRig(t, func(ctx *parent.Context) error {
+		set := statefulSet("db")
+		set.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType
+		return errors.Join(ctx.StatefulSet.Sync(set), ctx.StatefulSet.Ready())
+	})
+	wantEnd(t, r.start(), "is not ready", "Ready: 0/1")
+	r.PatchStatus(get[appsv1.StatefulSet](r.Rig, "db"), `{"observedGeneration":1,"replicas":1,"readyReplicas":1}`)
+	r.wantEnd()
+}
+
+func TestReadyAndDigestSeeWhatAnEarlierLeaderWroteAheadOfTheCache(t *testing.T) {
+	digests := make(chan string, 10)
+	logic := func(ctx *parent.Context) error {
+		err := errors.Join(ctx.StatefulSet.Sync(statefulSet("db")), errOf(ctx.Secret.Ensure(secret("value"))))
+		sum, problem := ctx.Secret.Digest()
+		digests <- sum
+		return errors.Join(err, problem, ctx.StatefulSet.Ready())
+	}
+	r := newRig(t, nothing)
+	r.start()
+	r.Wire.HoldWatches("statefulsets")
+	r.Wire.HoldWatches("secrets")
+	harness.Want(t, "the earlier leader finds it ready", logic(parent.NewContext(t.Context(), admin, r.parent)) == nil, false)
+	wanted := <-digests
+	for _, requests := range [][]string{{"patch statefulsets", "get statefulsets", "create secrets", "get secrets", "get secrets"}, nil} {
+		r.edit(logic)
+		harness.Until(t, "it has run", func() bool { return len(r.Manager.Runs()) > 0 })
+		harness.Want(t, "the digest", <-digests, wanted)
+		wantEnd(t, r.Manager.TakeRuns(), "db is not ready")
+		r.wantRequests(requests...)
+	}
 }
 
 func TestDigestFollowsContentAlone(t *testing.T) {

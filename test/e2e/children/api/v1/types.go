@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "children.example.com", Version: "
 
 // AddToScheme registers these types.
 func AddToScheme(scheme *runtime.Scheme) {
-	scheme.AddKnownTypes(GroupVersion, &Parent{}, &ParentList{}, &Gadget{}, &GadgetList{})
+	scheme.AddKnownTypes(GroupVersion, &Parent{}, &ParentList{}, &Gadget{}, &GadgetList{}, &Device{}, &DeviceList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 }
 
