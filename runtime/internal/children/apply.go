@@ -142,8 +142,13 @@ func (c *child) permit(live client.Object) error {
 		shown.Labels = maps.Collect(maps.All(live.GetLabels()))
 		maps.Copy(shown.Labels, c.meta.Labels)
 	}
-	if (live == nil || !c.isOurs(live)) && c.primaryIsGoing() {
-		return outcome.New(outcome.Waiting, "Deleting", fmt.Errorf("%s is not made, because its owner is being deleted", c.describe(c.key)))
+	if live == nil || !c.isOurs(live) {
+		// No garbage collector would make up for a cache that is behind.
+		if going, err := c.primaryIsGoing(c.needsMark(c.key.Namespace)); err != nil {
+			return err
+		} else if going {
+			return outcome.New(outcome.Waiting, "Deleting", fmt.Errorf("%s is not made, because its owner is being deleted", c.describe(c.key)))
+		}
 	}
 	if c.Source.Watched && !c.Source.Admits(shown) {
 		return reconcile.TerminalError(fmt.Errorf("%s would never be seen: its labels do not match the cache's filter %q", c.describe(c.key), c.Source.Filter(c.key.Namespace)))
@@ -172,14 +177,19 @@ func (c *child) claim(live client.Object) error {
 	return fmt.Errorf("%s exists and belongs to %s", c.describe(c.key), holder)
 }
 
-// primaryIsGoing also looks at the cache, which may have heard of it during the run.
-func (c *child) primaryIsGoing() bool {
+// primaryIsGoing also looks at the cache, which may have heard of it during the run, or with ask at the server.
+func (c *child) primaryIsGoing(ask bool) (_ bool, err error) {
 	source := c.Controller.Primary
 	if c.Primary.GetDeletionTimestamp() != nil || !source.Watched {
-		return c.Primary.GetDeletionTimestamp() != nil
+		return c.Primary.GetDeletionTimestamp() != nil, nil
 	}
 	latest := source.Get(c.Actor.Key)
-	return latest == nil && !source.Created(c.Actor.Key) || latest != nil && (latest.GetDeletionTimestamp() != nil || latest.GetUID() != c.Primary.GetUID())
+	if ask {
+		latest, err = source.Fetch(c.Context, nil, c.Actor.Key)
+	} else if latest == nil && source.Created(c.Actor.Key) {
+		return false, nil
+	}
+	return latest == nil || latest.GetDeletionTimestamp() != nil || latest.GetUID() != c.Primary.GetUID(), err
 }
 
 // converged reports whether an apply would change nothing. The digest shows a field that is no longer set, and

@@ -90,8 +90,8 @@ func (c *child) replace(live client.Object, refusal error) (client.Object, error
 	if !c.isOurs(live) {
 		return nil, fmt.Errorf("%s cannot be adopted without changing %s, and is not ours to replace", c.describe(c.key), strings.Join(c.immutable(live, refusal), ", "))
 	}
-	if c.primaryIsGoing() {
-		return live, nil
+	if going, err := c.primaryIsGoing(c.needsMark(c.key.Namespace)); going || err != nil {
+		return live, err
 	}
 	if err := c.delete(live, c.isOurs); err != nil {
 		return nil, err

@@ -266,3 +266,19 @@ func TestTwoPrimariesCannotBothAdoptAChild(t *testing.T) {
 	release()
 	r.wantFailure("belongs to Parent rival")
 }
+
+// Nothing would ever delete it.
+func TestNoMarkedChildIsMadeForAPrimaryThatHasGoneUnseen(t *testing.T) {
+	r := newMarkedRig(t)
+	r.start()
+	_, role := r.children()
+	// As an earlier leader would have finalized it.
+	release := r.Wire.HoldWatches("parents")
+	r.Patch(r.parent, `{"metadata":{"finalizers":null}}`)
+	r.Delete(r.parent)
+	r.Delete(role)
+	harness.Until(t, "it has run", func() bool { return len(r.Manager.Runs()) > 0 })
+	release()
+	r.Settle()
+	harness.Want(t, "the ClusterRole exists", get[rbacv1.ClusterRole](r.Rig, role.Name) != nil, false)
+}
