@@ -36,7 +36,7 @@ func newHookedProbe(w *world) *hookedProbe {
 func note[T interface {
 	client.Object
 	comparable
-}](p *hookedProbe, hook string, change kindred.Change[T]) {
+}](p *hookedProbe, hook string, change *kindred.Change[T]) {
 	state := func(obj T) string {
 		if none := *new(T); obj == none {
 			return "nil"
@@ -51,12 +51,12 @@ func note[T interface {
 func hears(obj *v1.Referrer) bool { return obj.Labels["deaf"] == "" }
 
 func (p *hookedProbe) FilterConfig(obj *v1.Referrer, change hooked.Change[*corev1.ConfigMap]) bool {
-	note(p, "filter "+obj.Name, change)
+	note(p, "filter "+obj.Name, &change)
 	return hears(obj)
 }
 
 func (p *hookedProbe) HandleConfig(ctx context.Context, change hooked.Change[*corev1.ConfigMap]) error {
-	note(p, "handle", change)
+	note(p, "handle", &change)
 	if p.inHandle != nil {
 		p.inHandle(ctx)
 	}
@@ -64,12 +64,12 @@ func (p *hookedProbe) HandleConfig(ctx context.Context, change hooked.Change[*co
 }
 
 func (p *hookedProbe) FilterFenced(obj *v1.Referrer, change hooked.Change[*metav1.PartialObjectMetadata]) bool {
-	note(p, "filter "+obj.Name, change)
+	note(p, "filter "+obj.Name, &change)
 	return hears(obj)
 }
 
 func (p *hookedProbe) HandleFenced(_ context.Context, change hooked.Change[*metav1.PartialObjectMetadata]) error {
-	note(p, "handle", change)
+	note(p, "handle", &change)
 	return nil
 }
 
