@@ -26,7 +26,9 @@ func TestChildrenThatOthersDeleteAreForgotten(t *testing.T) {
 			// The model has no server-side apply, so each child is there already.
 			name, elsewhere := strconv.Itoa(i), fake.NewClientBuilder().WithScheme(scheme).Build()
 			made := apply(wiring.NewRun(s.t.Context(), elsewhere, declared, s.app()), name)
-			put(s.server, configMapKind, "a", name, func(child *configMap) { child.Annotations, child.OwnerReferences = made.Annotations, made.OwnerReferences })
+			put(s.server, configMapKind, "a", name, func(child *configMap) {
+				child.Annotations, child.OwnerReferences = made.Annotations, made.OwnerReferences
+			})
 			pass(time.Second)
 			s.during(func(run *kindred.Run, _ *App) { apply(run, name) })
 			s.remove(configMapKind, "a", name)

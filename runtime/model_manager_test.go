@@ -98,7 +98,7 @@ func newManager(w weather, tweaks ...cluster.Option) *modelManager {
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	ctx, stop := context.WithCancel(context.Background())
 	m.stopCache = stop
-	go func() { must(0, m.Cluster.Start(ctx)) }()
+	go func() { must(0, m.Start(ctx)) }()
 	go func() {
 		for minutes := time.Tick(time.Minute); ; {
 			select {

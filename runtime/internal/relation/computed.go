@@ -49,7 +49,7 @@ func (c *computed) track(key client.ObjectKey, _, after client.Object) bool {
 	defer c.mu.Unlock()
 	var skipped []client.Object
 	if earlier, waits := c.stale.Lookup(key); waits && c.started {
-		if skipped = append(earlier.skipped, earlier.primary); len(skipped) > maxStates {
+		if skipped = slices.Concat(earlier.skipped, []client.Object{earlier.primary}); len(skipped) > maxStates {
 			skipped = []client.Object{nil}
 		}
 	}

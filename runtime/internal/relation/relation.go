@@ -150,6 +150,8 @@ type searcher interface {
 	queries(primary client.Object) ([]index.Query, error)
 }
 
+var _ = []searcher{owns{}, (*backref)(nil), (*selects)(nil), all{}}
+
 // New returns the relation for one of the declaration's kinds.
 func New(c *Controller, d *Declaration, kind Secondary, settings Settings, source *view.Source) *Relation {
 	r := &Relation{Declaration: d, Secondary: kind, Settings: settings, Source: source, controller: c}

@@ -14,12 +14,13 @@ import (
 func (s *Source) FetchFresh(ctx context.Context, by *Actor, key client.ObjectKey, own func(client.Object) bool) (obj client.Object, err error) {
 	if s.Watched {
 		f := s.depart(key, nil)
-		defer s.land(key, f, func(e *entry) []client.ObjectKey {
+		defer func() {
+			var r result
 			if obj != nil && own(obj) && s.Admits(obj) {
-				s.put(e, f, key, state{obj: s.Type.Convert(obj, s.kindType, s.Client.Scheme()), uid: obj.GetUID(), version: obj.GetResourceVersion()})
+				r = result{response: obj, as: s.kindType, uid: obj.GetUID(), version: obj.GetResourceVersion()}
 			}
-			return nil
-		})
+			s.finish(key, f, nil, by, by.Key, r)
+		}()
 	}
 	err = s.view.sightGet(by, s.kindType, key, func() (client.Object, error) {
 		obj, err = s.Fetch(ctx, nil, key)

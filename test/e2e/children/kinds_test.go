@@ -3,6 +3,7 @@ package children
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -47,10 +48,7 @@ func (m *manifests) expand(text string) []byte {
 	if m.full {
 		return []byte(strings.NewReplacer("«", "", "»", "").Replace(text))
 	}
-	for strings.Contains(text, "«") {
-		text = text[:strings.Index(text, "«")] + text[strings.Index(text, "»")+len("»"):]
-	}
-	return []byte(text)
+	return regexp.MustCompile(`«[^»]*»`).ReplaceAll([]byte(text), nil)
 }
 
 func (m *manifests) wantDropped(t *testing.T) {

@@ -1,0 +1,74 @@
+package children
+
+import (
+	"fmt"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kindred-gen/kindred/runtime/internal/marks"
+	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/outcome"
+)
+
+// permit refuses to touch a stranger's object, to make one for a primary that is going, or to write one that the cache would not show.
+func (c *child) permit(live client.Object) error {
+	shown := &metav1.PartialObjectMetadata{ObjectMeta: c.meta}
+	if live != nil {
+		if err := c.claim(live); err != nil {
+			return err
+		}
+		shown.Labels = maps.Collect(maps.All(live.GetLabels()))
+		maps.Copy(shown.Labels, c.meta.Labels)
+	}
+	if live == nil || !c.isOurs(live) {
+		// No garbage collector would make up for a cache that is behind.
+		if going, err := c.primaryIsGoing(c.needsMark(c.key.Namespace)); err != nil {
+			return err
+		} else if going {
+			return outcome.New(outcome.Waiting, "Deleting", fmt.Errorf("%s is not made, because its owner is being deleted", c.describe(c.key)))
+		}
+	}
+	if c.Source.Watched && !c.Source.Admits(shown) {
+		return reconcile.TerminalError(fmt.Errorf("%s would never be seen: its labels do not match the cache's filter %q", c.describe(c.key), c.Source.Filter(c.key.Namespace)))
+	}
+	return nil
+}
+
+func (c *child) claim(live client.Object) error {
+	if c.isOurs(live) {
+		return nil
+	}
+	holder := ""
+	if owner := metav1.GetControllerOfNoCopy(live); owner != nil {
+		holder = owner.Kind + " " + owner.Name
+	} else if owner, marked := marks.OwnerOf(live, c.Kind.GVK.GroupKind()); marked && (owner.Kind != c.owner().Kind || owner.Key != c.owner().Key) {
+		holder = owner.Kind.Kind + " " + object.KeyString(owner.Key)
+	}
+	if holder == "" && c.Adopt {
+		return nil
+	}
+	// Should it have gone just now, the error's retry finds that.
+	c.WakeFor(c.key)
+	if holder == "" {
+		return fmt.Errorf("%s exists and is not ours: delete it, or add adopt=true to the marker", c.describe(c.key))
+	}
+	return fmt.Errorf("%s exists and belongs to %s", c.describe(c.key), holder)
+}
+
+// primaryIsGoing also looks at the cache, which may have heard of it during the run, or with ask at the server.
+func (c *child) primaryIsGoing(ask bool) (_ bool, err error) {
+	source := c.Controller.Primary
+	if c.Primary.GetDeletionTimestamp() != nil || !source.Watched {
+		return c.Primary.GetDeletionTimestamp() != nil, nil
+	}
+	latest := source.Get(c.Actor.Key)
+	if ask {
+		latest, err = source.Fetch(c.Context, nil, c.Actor.Key)
+	} else if latest == nil && source.Created(c.Actor.Key) {
+		return false, nil
+	}
+	return latest == nil || latest.GetDeletionTimestamp() != nil || latest.GetUID() != c.Primary.GetUID(), err
+}
