@@ -153,6 +153,13 @@ func (r *Run) call(user func() (reconcile.Result, error)) lifecycle.Report {
 	return out
 }
 
+// Writing implements [view.Primary].
+func (r *Run) Writing(w observe.Write) {
+	if !r.Released() {
+		r.engine.Observer.Send(r.Context, w)
+	}
+}
+
 // Wrote implements [view.Primary].
 func (r *Run) Wrote(w observe.Write) {
 	if r.Released() {

@@ -18,8 +18,10 @@ import (
 // neither change nor keep the objects and slices of an event.
 type Observer interface {
 	Event(Event)
-	// Begin gets a run with its causes, and returns the context for it and for the next two.
+	// Begin gets a run with its causes, and returns the context for it and for the next three.
 	Begin(context.Context, Run) context.Context
+	// Send comes before a request, and so before its event. Write may not follow: it may prove a dry run, or outlast the run.
+	Send(context.Context, Write)
 	// Write is called when a request has returned.
 	Write(context.Context, Write)
 	End(context.Context, Run)
@@ -31,6 +33,7 @@ type Ignore struct{}
 
 func (Ignore) Event(Event)                                      {}             //nolint:revive // See Observer.
 func (Ignore) Begin(ctx context.Context, _ Run) context.Context { return ctx } //nolint:revive // See Observer.
+func (Ignore) Send(context.Context, Write)                      {}             //nolint:revive // See Observer.
 func (Ignore) Write(context.Context, Write)                     {}             //nolint:revive // See Observer.
 func (Ignore) End(context.Context, Run)                         {}             //nolint:revive // See Observer.
 func (Ignore) HookFailed(HookFailure)                           {}             //nolint:revive // See Observer.
@@ -51,6 +54,13 @@ func (all Observers) Begin(ctx context.Context, r Run) context.Context {
 		ctx = o.Begin(ctx, r)
 	}
 	return ctx
+}
+
+// Send implements [Observer].
+func (all Observers) Send(ctx context.Context, w Write) {
+	for _, o := range all {
+		o.Send(ctx, w)
+	}
 }
 
 // Write implements [Observer].
@@ -158,6 +168,8 @@ type Write struct {
 	Status bool
 	// Version is that of the object as written. It is empty after a deletion, a failure, or a write that is known to have changed nothing.
 	Version string
+	// Deletes is set after a deletion, and after the removal of the last finalizer.
+	Deletes bool
 	Began   time.Time
 	Took    time.Duration
 	Err     error

@@ -55,7 +55,8 @@ type Primary interface {
 	Listing(kind schema.GroupKind, options *client.ListOptions)
 	// Around makes the request, which is a read where it is nil, and which fills obj.
 	Around(gvk schema.GroupVersionKind, obj client.Object, request *Request, send func() error) error
-	// Wrote comes after each write.
+	// Writing comes before each write, and Wrote after it.
+	Writing(observe.Write)
 	Wrote(observe.Write)
 }
 

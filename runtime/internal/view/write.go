@@ -134,6 +134,7 @@ func (c *Client) begin(ctx context.Context, t object.Type, req Request) (end fun
 	if before == "" && req.Effect == Updates && len(sources) > 0 {
 		before = sources[0].Version(key)
 	}
+	c.Primary.Writing(told)
 	return func(err error, dryRun bool) {
 		r := result{}
 		if !dryRun {
@@ -141,6 +142,7 @@ func (c *Client) begin(ctx context.Context, t object.Type, req Request) (end fun
 			if told.Took, told.Err = time.Since(told.Began), err; r.response != nil && r.version != before {
 				told.Version = r.version
 			}
+			told.Deletes = err == nil && (r.deletes || req.Effect == Deletes)
 			c.Primary.Wrote(told)
 		}
 		r.sentAt = sentAt
