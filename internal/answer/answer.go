@@ -56,7 +56,7 @@ type Run struct {
 	MoreWrites int       `json:"moreWrites,omitempty"`
 	Outcome    string    `json:"outcome"`
 	Reason     string    `json:"reason,omitempty"`
-	// Message is the text of the error that the run returned.
+	// Message is the text of the error that the run returned, less what the API server has said of a request.
 	Message string `json:"message,omitempty"`
 }
 
@@ -89,8 +89,9 @@ type Why struct {
 	Object     string    `json:"object"`
 	// Note says why it does not run at all, if that is so.
 	Note string `json:"note,omitempty"`
-	// RunningSince is set while a run is in progress.
+	// RunningSince is set while a run is in progress, and RunningFor has its first few causes.
 	RunningSince time.Time `json:"runningSince,omitzero"`
+	RunningFor   []Change  `json:"runningFor,omitempty"`
 	// Next is queued, debounce, backoff, "own write" or timer, or empty where only a change leads to a run.
 	Next   string    `json:"next,omitempty"`
 	NextAt time.Time `json:"nextAt,omitzero"`
@@ -147,6 +148,16 @@ type Controller struct {
 	// Stuck has the first few of those whose last run has failed, stalled or is waiting, in that order, and then oldest first.
 	Stuck      []Primary `json:"stuck"`
 	StuckCount int       `json:"stuckCount"`
+	// StuckAtLeast is set once there have been more than could be remembered.
+	StuckAtLeast bool `json:"stuckAtLeast,omitempty"`
+	// Running has the few oldest runs in progress.
+	Running []Running `json:"running"`
+}
+
+// Running is a run in progress.
+type Running struct {
+	Object string    `json:"object"`
+	Since  time.Time `json:"since"`
 }
 
 // Relation is one kind of one.
@@ -154,6 +165,7 @@ type Relation struct {
 	Name   string `json:"name"`
 	Marker string `json:"marker"`
 	Kind   string `json:"kind,omitempty"`
+	Group  string `json:"group,omitempty"`
 	Events uint64 `json:"events"`
 	Wakes  uint64 `json:"wakes"`
 }

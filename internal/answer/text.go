@@ -84,6 +84,9 @@ func (w Why) Text() string {
 	if !w.RunningSince.IsZero() {
 		p.line("  running   for %s", span(w.Now.Sub(w.RunningSince)))
 	}
+	for _, c := range w.RunningFor {
+		p.line("    cause  %s", c)
+	}
 	if len(w.Runs) > 0 {
 		p.line("  last run  %s", w.Runs[0].ending())
 	}

@@ -67,9 +67,8 @@ func (c *controller) affected(ctx context.Context, r observe.Relation, text stri
 		a.Primaries = append(a.Primaries, object.KeyString(primary))
 	}
 
-	c.in.mu.Lock()
-	events := c.in.changes.of(func(e *change) bool { return e.id.relation == c.relations[r.Topic] && e.id.key == key })
-	c.in.mu.Unlock()
+	asked := c.relations[r.Topic]
+	events := c.in.latestChanges(func(e *change) bool { return e.id.relation == asked && e.id.key == key })
 	for _, e := range events[:min(len(events), maxEvents)] {
 		event := answer.Event{Change: e.Change, Woke: e.woke}
 		for _, v := range e.ignored {

@@ -96,22 +96,25 @@ func (all *changes) grow(c *change, by int) {
 		budget = noiseBudget
 	}
 	c.size, q.size = c.size+by, q.size+by
-	for q.size > budget && q.items[0] != c {
+	for q.size > budget {
 		oldest := q.items[0]
 		q.items[0], q.items, q.size = nil, q.items[1:], q.size-oldest.size
 		delete(all.byID, oldest.id)
 	}
 }
 
-// of returns copies of those that keep accepts, newest first.
-func (all *changes) of(keep func(*change) bool) (found []change) {
-	for _, c := range slices.Concat(all.concern.items, all.noise.items) {
+// latestChanges returns copies of those that keep accepts, newest first.
+func (in *inspector) latestChanges(keep func(*change) bool) (found []change) {
+	in.mu.Lock()
+	for _, c := range slices.Concat(in.changes.concern.items, in.changes.noise.items) {
 		if keep(c) {
 			copied := *c
 			copied.ignored = slices.Clone(c.ignored)
 			found = append(found, copied)
 		}
 	}
+	in.mu.Unlock()
+	slices.Reverse(found)
 	slices.SortStableFunc(found, func(a, b change) int { return b.Time.Compare(a.Time) })
 	return found
 }

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/internal/answer"
@@ -14,7 +13,7 @@ import (
 	"github.com/kindred-gen/kindred/runtime/internal/content"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
-	"github.com/kindred-gen/kindred/runtime/internal/outcome"
+	"github.com/kindred-gen/kindred/runtime/internal/summary"
 )
 
 // What is kept of one run.
@@ -32,8 +31,10 @@ type controller struct {
 	name           string
 	relations      map[cause.Topic]*relation
 	runs, failures atomic.Uint64
-	// running has when each run in progress began. The inspector's lock guards it.
-	running map[client.ObjectKey]time.Time
+	// The inspector's lock guards these. running has the runs in progress, with their causes.
+	running map[client.ObjectKey]*answer.Run
+	// forgotStuck is set once a primary that is stuck has had to make room.
+	forgotStuck bool
 }
 
 // relation is one kind of one.
@@ -45,7 +46,7 @@ type relation struct {
 
 func newController(in *inspector, observed observe.Controller) *controller {
 	d := observed.Describe()
-	c := &controller{Controller: observed, in: in, name: d.Name, relations: map[cause.Topic]*relation{}, running: map[client.ObjectKey]time.Time{}}
+	c := &controller{Controller: observed, in: in, name: d.Name, relations: map[cause.Topic]*relation{}, running: map[client.ObjectKey]*answer.Run{}}
 	for _, r := range d.Relations {
 		c.relations[r.Topic] = &relation{Topic: r.Topic, controller: c}
 	}
@@ -114,63 +115,56 @@ func describe(e observe.Event, inDetail bool) answer.Change {
 	return described
 }
 
-// Begin implements [observe.Observer].
+// Begin implements [observe.Observer]. It looks the causes up now, since a long run may outlast their record.
 func (c *controller) Begin(ctx context.Context, run observe.Run) context.Context {
+	causes := make([]answer.Change, min(len(run.Causes), maxCauses))
 	c.in.mu.Lock()
 	defer c.in.mu.Unlock()
-	c.running[run.Key] = run.Began
+	for i := range causes {
+		why := &run.Causes[i]
+		if known := c.in.changes.byID[changeID{c.relations[why.Topic()], why.Key, why.ResourceVersion, why.Type}]; known != nil {
+			causes[i] = known.Change
+		} else {
+			causes[i] = changeOf(why)
+		}
+	}
+	c.running[run.Key] = &answer.Run{Began: run.Began, Causes: causes, MoreCauses: len(run.Causes) - len(causes)}
 	return ctx
 }
 
 // End implements [observe.Observer].
 func (c *controller) End(_ context.Context, run observe.Run) {
-	kept := summarize(run)
+	id, kept := primaryID{c, run.Key}, summarize(run)
 	c.in.mu.Lock()
-	defer c.in.mu.Unlock()
-	if delete(c.running, run.Key); !run.Called && run.Err == nil && len(run.Writes) == 0 {
-		return
-	}
-	if c.runs.Add(1); run.Err != nil {
-		c.failures.Add(1)
-	}
-	for i := range kept.Causes {
-		why := &run.Causes[i]
-		if known := c.in.changes.byID[changeID{c.relations[why.Topic()], why.Key, why.ResourceVersion, why.Type}]; known != nil {
-			kept.Causes[i] = known.Change
-		} else {
-			kept.Causes[i] = changeOf(why)
+	kept.Causes, kept.MoreCauses = c.running[run.Key].Causes, c.running[run.Key].MoreCauses
+	if delete(c.running, run.Key); !summary.Skipped(run) {
+		if c.runs.Add(1); run.Err != nil {
+			c.failures.Add(1)
 		}
+		c.in.timelines.add(id, kept)
 	}
-	c.in.timelines.add(primaryID{c, run.Key}, kept)
+	c.in.mu.Unlock()
+
+	// Asked last, so that no deletion falls between, and without the lock, since it takes the controller's own.
+	if !c.State(run.Key).Cached {
+		c.in.mu.Lock()
+		defer c.in.mu.Unlock()
+		c.in.timelines.markGone(id)
+	}
 }
 
-// summarize leaves the causes to be filled in.
+// summarize leaves out the causes.
 func summarize(run observe.Run) *answer.Run {
-	causes, writes := min(len(run.Causes), maxCauses), min(len(run.Writes), maxWrites)
-	kept := &answer.Run{
-		Began: run.Began, Seconds: run.Took.Seconds(), Outcome: answer.Succeeded,
-		Causes: make([]answer.Change, causes), MoreCauses: len(run.Causes) - causes,
-		Writes: make([]answer.Write, writes), MoreWrites: len(run.Writes) - writes,
+	name, reason := summary.Outcome(run)
+	writes := make([]answer.Write, min(len(run.Writes), maxWrites))
+	for i := range writes {
+		w := &run.Writes[i]
+		writes[i] = answer.Write{What: w.String(), Version: w.Version, Failure: summary.Failure(w.Err)}
 	}
-	for i, w := range run.Writes[:writes] {
-		// The server's message may quote what was sent.
-		if kept.Writes[i] = (answer.Write{What: w.String(), Version: w.Version}); w.Err != nil {
-			if kept.Writes[i].Failure = string(apierrors.ReasonForError(w.Err)); kept.Writes[i].Failure == "" {
-				kept.Writes[i].Failure = answer.Failed
-			}
-		}
+	return &answer.Run{
+		Began: run.Began, Seconds: run.Took.Seconds(), Writes: writes, MoreWrites: len(run.Writes) - len(writes),
+		Outcome: name, Reason: shorten(reason), Message: shorten(summary.Message(run)),
 	}
-	switch class, reason := outcome.Of(run.Outcome); {
-	case run.Err != nil:
-		kept.Outcome, kept.Message = answer.Failed, shorten(run.Err.Error())
-	case class == outcome.Stalled:
-		kept.Outcome, kept.Reason, kept.Message = answer.Stalled, shorten(reason), shorten(run.Outcome.Error())
-	case run.Outcome != nil:
-		kept.Outcome, kept.Reason, kept.Message = answer.Waiting, shorten(reason), shorten(run.Outcome.Error())
-	case run.Superseded:
-		kept.Outcome = answer.Superseded
-	}
-	return kept
 }
 
 func shorten(text string) string {

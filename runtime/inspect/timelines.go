@@ -27,18 +27,34 @@ type timeline struct {
 	since time.Time
 	rate  float64
 	gone  bool
+	// size is its share of its tier's, and place its element there.
 	size  int
-	// place is in one of the lists of timelines.
+	tier  *tier
 	place *list.Element
 }
 
-// timelines gives up the older runs of all primaries before the last run of any. The one that is stuck may have
-// run the longest ago.
+// tier has timelines of equal worth, the next to go at the back.
+type tier struct {
+	list.List
+	size int
+}
+
+// The tiers, in the order in which they give way. A long timeline is cut to its last run, and any other forgotten.
+const (
+	goneTier = iota
+	longTier
+	settledTier
+	stuckTier
+	tiers
+)
+
+// reserve is what a tier keeps while another has more, so that any number of primaries leaves the latest a history.
+const reserve = 1 << 20
+
 type timelines struct {
 	byPrimary map[primaryID]*timeline
-	// long has those with several runs and short the others, the next to go at the back.
-	long, short list.List
-	size        int
+	tiers     [tiers]tier
+	size      int
 }
 
 func (t *timeline) rateAt(now time.Time) float64 {
@@ -50,53 +66,67 @@ func (all *timelines) add(id primaryID, run *answer.Run) {
 	if t == nil {
 		t = &timeline{id: id, since: run.Began}
 		all.byPrimary[id] = t
-	} else if t.rate = t.rateAt(run.Began); t.runs[0].Outcome != run.Outcome {
+	} else if t.rate = t.rateAt(run.Began); t.gone || t.runs[0].Outcome != run.Outcome {
 		t.since = run.Began
 	}
-	t.rate, t.gone = t.rate+1, !id.controller.State(id.key).Cached
-	all.set(t, slices.Concat([]*answer.Run{run}, t.runs[:min(len(t.runs), maxRuns-1)]))
+	t.rate, t.gone, t.runs = t.rate+1, false, slices.Concat([]*answer.Run{run}, t.runs[:min(len(t.runs), maxRuns-1)])
+	all.file(t)
 
 	for all.size > timelinesBudget {
-		if oldest := all.long.Back(); oldest != nil {
-			t := oldest.Value.(*timeline)
-			all.set(t, []*answer.Run{t.runs[0]})
-			continue
+		from := goneTier
+		for all.tiers[from].size <= reserve {
+			from++
 		}
-		t := all.short.Remove(all.short.Back()).(*timeline)
-		all.size -= t.size
-		delete(all.byPrimary, t.id)
+		switch t := all.tiers[from].Back().Value.(*timeline); from {
+		case longTier:
+			t.runs = []*answer.Run{t.runs[0]}
+			all.file(t)
+		case stuckTier:
+			t.id.controller.forgotStuck = true
+			fallthrough
+		default:
+			all.unfile(t)
+			delete(all.byPrimary, t.id)
+		}
 	}
 }
 
-func (all *timelines) set(t *timeline, runs []*answer.Run) {
-	if t.place != nil {
-		// Only the list that has it removes it.
-		all.long.Remove(t.place)
-		all.short.Remove(t.place)
+func (all *timelines) markGone(id primaryID) {
+	if t := all.byPrimary[id]; t != nil && !t.gone {
+		t.gone = true
+		all.file(t)
 	}
-	if t.runs = runs; len(runs) > 1 {
-		t.place = all.long.PushFront(t)
-	} else {
-		t.place = all.short.PushFront(t)
+}
+
+func (all *timelines) unfile(t *timeline) {
+	t.tier.Remove(t.place)
+	t.tier.size, all.size = t.tier.size-t.size, all.size-t.size
+}
+
+// file puts a timeline that has changed at the front of its tier.
+func (all *timelines) file(t *timeline) {
+	if t.tier != nil {
+		all.unfile(t)
 	}
-	size := 340 + len(t.id.key.Namespace) + len(t.id.key.Name)
-	for _, run := range runs {
-		size += 180 + len(run.Reason) + len(run.Message)*5/4
+	switch {
+	case t.gone:
+		t.tier = &all.tiers[goneTier]
+	case len(t.runs) > 1:
+		t.tier = &all.tiers[longTier]
+	case slices.Contains(stuck, t.runs[0].Outcome):
+		t.tier = &all.tiers[stuckTier]
+	default:
+		t.tier = &all.tiers[settledTier]
+	}
+	t.size = 350 + len(t.id.key.Namespace) + len(t.id.key.Name)
+	for _, run := range t.runs {
+		t.size += 180 + len(run.Reason) + len(run.Message)*5/4
 		for i := range run.Causes {
-			size += sizeOfChange(&run.Causes[i])
+			t.size += sizeOfChange(&run.Causes[i])
 		}
 		for _, w := range run.Writes {
-			size += 80 + len(w.What)*5/4
+			t.size += 80 + len(w.What)*5/4
 		}
 	}
-	all.size, t.size = all.size+size-t.size, size
-}
-
-// markGone has the timeline of a deleted primary go first.
-func (all *timelines) markGone(id primaryID) {
-	if t := all.byPrimary[id]; t != nil {
-		t.gone = true
-		all.long.MoveToBack(t.place)
-		all.short.MoveToBack(t.place)
-	}
+	t.place, t.tier.size, all.size = t.tier.PushFront(t), t.tier.size+t.size, all.size+t.size
 }

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -53,14 +54,18 @@ func (in *inspector) why(ctx context.Context, name, text string) (w answer.Why, 
 			w.Runs = append(w.Runs, *run)
 		}
 	}
-	w.RunningSince = c.running[key]
-	ignored := in.changes.of(func(e *change) bool { return e.id.relation.controller == c && len(e.ignored) > 0 })
+	if run := c.running[key]; run != nil {
+		w.RunningSince, w.RunningFor = run.Began, run.Causes
+	}
 	in.mu.Unlock()
 
-	if !state.Cached && len(w.Runs) == 0 {
-		return w, refuse(http.StatusNotFound, "controller %s knows no %s %s%s", name, w.Kind, text, strings.TrimSuffix(": "+state.Outside, ": "))
+	if len(w.Runs) == 0 && w.RunningSince.IsZero() {
+		if !state.Cached {
+			return w, refuse(http.StatusNotFound, "controller %s knows no %s %s%s", name, w.Kind, text, strings.TrimSuffix(": "+state.Outside, ": "))
+		}
+		w.Note = cmp.Or(w.Note, "it has not run since the operator started, or its runs have made room for later ones")
 	}
-	w.Ignored = c.ignoredFor(ctx, key, ignored)
+	w.Ignored = c.ignoredFor(ctx, key, in.latestChanges(func(e *change) bool { return e.id.relation.controller == c && len(e.ignored) > 0 }))
 	return w, nil
 }
 
@@ -102,6 +107,9 @@ func (c *controller) ignoredFor(ctx context.Context, primary client.ObjectKey, e
 			switch nearby := e.id.key.Namespace == primary.Namespace || e.id.key.Namespace == "" || primary.Namespace == ""; {
 			case ctx.Err() != nil:
 				return picked
+			// Looking for primaries may call the Map hook, or list them all. One that is far off may yet count for another reason.
+			case counts[reason] >= perReason && (nearby || reason != answer.Unrelated):
+				continue
 			case v.primaries != nil:
 				if !slices.Contains(v.primaries, hash) {
 					continue

@@ -75,11 +75,57 @@ func TestWhyNamesEachCause(t *testing.T) {
 	must(t, err)
 	overview, err := ask[answer.Overview](r, "overview")
 	must(t, err)
-	all, err := json.Marshal([]any{why, affects, overview, r.Log.Lines()})
+	wantNoSecret(t, why, affects, overview, r.Log.Lines())
+}
+
+func wantNoSecret(t *testing.T, told ...any) {
+	t.Helper()
+	all, err := json.Marshal(told)
 	must(t, err)
 	if strings.Contains(string(all), secretValue) || strings.Contains(string(all), "aHVudGVyMg") {
 		t.Errorf("a Secret's value shows in %s", all)
 	}
+}
+
+// spoilKey sends a patch that the API server refuses by quoting the whole Secret.
+func (r *rig) spoilKey(ctx *desk.Context) (reconcile.Result, error) {
+	err := ctx.Client().Patch(ctx, &corev1.Secret{ObjectMeta: r.Named("key")}, merge(`{"data":{"other":"not base64"}}`))
+	if !strings.Contains(fmt.Sprint(err), "aHVudGVyMg") {
+		r.T.Errorf("the API server does not quote the Secret in: %v", err)
+	}
+	return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("patching: %w", err))
+}
+
+func TestARefusalThatQuotesASecretIsCutDown(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.Create(&corev1.Secret{ObjectMeta: r.Named("key"), StringData: map[string]string{"token": secretValue}})
+	r.start().edit(r.spoilKey)
+	why := r.why()
+	overview, err := ask[answer.Overview](r, "overview")
+	must(t, err)
+	wantNoSecret(t, why, overview)
+	wantError(t, errors.New(why.Text()), "Failed (Invalid): terminal error: patching: the API server answered Invalid for patch", "/key: Invalid")
+}
+
+func TestWhyUnderWatchLagTellsOfEventsOnceTheyHaveCome(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, syncChild).start()
+	release := r.Wire.HoldWatches("secrets")
+	child := &corev1.Secret{ObjectMeta: r.Named("child")}
+	r.Patch(child, `{"stringData":{"password":"theirs"}}`)
+	r.Wire.Forget()
+	why, err := ask[answer.Why](r, "why", "controller", "desk", "object", r.Namespace+"/p")
+	must(t, err)
+	harness.Want(t, "runs while the watch lags", len(why.Runs), 1)
+	harness.Want(t, "requests for an answer", len(r.Wire.Requests(func(harness.Request) bool { return true })), 0)
+
+	r.Patch(child, `{"metadata":{"labels":{"a":"b"}}}`)
+	must(t, r.Admin.Patch(t.Context(), child, merge(`{"stringData":{"more":"x"}}`), client.FieldOwner("third")))
+	r.Wire.Relist(t, "secrets")
+	release()
+	r.wantText("the causes after a list has merged the events", r.why().Runs[0].Causes,
+		"[Child: Secret ns/child updated by other or third: .data[more] .data[password] .metadata.labels[a]]")
 }
 
 func TestWhyNamesEachReasonForNotWaking(t *testing.T) {
@@ -157,7 +203,7 @@ func TestWhySaysWhatItWaitsForAndWhenItRunsNext(t *testing.T) {
 	must(t, err)
 	c := overview.Controllers[0]
 	r.wantText("the overview", fmt.Sprintln(c.Runs, c.Failures, c.StuckCount, c.Stuck[0].Object, c.Stuck[0].Reason, c.Busiest[0].Object, c.Relations[0]),
-		"3 1 1 ns/p BadSpec ns/p {Primary controller Parent 3 3}\n")
+		"3 1 1 ns/p BadSpec ns/p {Primary controller Parent children.example.com 3 3}\n")
 
 	running := make(chan struct{})
 	r.edit(func(ctx *desk.Context) (reconcile.Result, error) {
@@ -170,7 +216,10 @@ func TestWhySaysWhatItWaitsForAndWhenItRunsNext(t *testing.T) {
 	harness.Receive(t, "the run", running)
 	why, err := ask[answer.Why](r, "why", "controller", "desk", "object", r.Namespace+"/p")
 	must(t, err)
-	wantError(t, errors.New(why.Text()), "running   for")
+	wantError(t, errors.New(why.Text()), "running   for", "\n    cause  Primary: Parent "+r.Namespace+"/p updated by other: .spec.revision\n  last run")
+	overview, err = ask[answer.Overview](r, "overview")
+	must(t, err)
+	r.wantText("the run in progress", overview.Controllers[0].Running, fmt.Sprint([]answer.Running{{Object: "ns/p", Since: why.RunningSince}}))
 	r.Delete(r.parent)
 	want("", 0, "it has been deleted", "last run  Superseded")
 	overview, err = ask[answer.Overview](r, "overview")
