@@ -1,8 +1,11 @@
 package loops
 
 import (
+	"cmp"
 	"hash/maphash"
+	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,32 +17,61 @@ func objectID(kind schema.GroupVersionKind, key client.ObjectKey) uint64 {
 	return maphash.Comparable(seed, [...]string{kind.Group, kind.Kind, key.Namespace, key.Name})
 }
 
+func primaryID(controller string, key client.ObjectKey) uint32 {
+	return uint32(maphash.Comparable(seed, [...]string{controller, key.Namespace, key.Name})) | 1
+}
+
 // deleted stands for the version of a deletion, which its response does not have.
 const deleted = "deleted"
 
-func versionID(version string) uint64 { return maphash.String(seed, version) }
+// chain has a few of the primaries whose runs have led to a write, each woken by a write of the one before. The writer
+// is first.
+type chain [8]member
 
-// write is the latest to one object. A chain is a series of runs of which each was woken by a write of the one before.
-type write struct {
-	object, primary uint64
-	// versions has the last two, since a run may be woken by the first while the second is made.
-	versions [2]uint64
-	// chain and run are arbitrary numbers.
-	chain, run uint64
-	// hops is the chain's length up to here, and rounds counts those of its runs that have written the object.
-	// contests counts the writes in a row that have answered another writer's.
-	hops, rounds, contests int32
+// member is a primary of one controller, and how often the chain has come back to it.
+type member struct {
+	primary uint32
+	laps    int32
 }
 
-// laps is how often the object has come round. A chain that fans out and in again has many rounds, and few hops.
-func (w *write) laps() int32 { return max(min(w.rounds, w.hops), w.contests) }
+func (c *chain) find(primary uint32) int {
+	return slices.IndexFunc(c[:], func(m member) bool { return m.primary == primary })
+}
+
+// absorb adds the other's members. Where they do not fit, half the room goes to the latest. The other half goes by a fixed
+// order, so that some member of a ring of any size stays all the way round.
+func (c *chain) absorb(other *chain) {
+	all := append(make([]member, 0, 2*len(c)), c[:]...)
+	all = slices.DeleteFunc(all, func(m member) bool { return m.primary == 0 })
+	for _, m := range other {
+		if i := c.find(m.primary); m.primary != 0 && i >= 0 {
+			all[i].laps = max(all[i].laps, m.laps)
+		} else if m.primary != 0 {
+			all = append(all, m)
+		}
+	}
+	if len(all) > len(c) {
+		slices.SortFunc(all[len(c)/2:], func(a, b member) int { return cmp.Or(cmp.Compare(b.laps, a.laps), cmp.Compare(b.primary, a.primary)) })
+	}
+	copy(c[:], all)
+}
+
+// write is the latest to one object.
+type write struct {
+	object uint64
+	// versions has the last few, newest first, since a run may be woken by one while the next is made.
+	versions [3]string
+	at       time.Time
+	chain    chain
+	// times counts the object's writes, and contests those in a row that have answered another writer's.
+	times, contests int32
+}
 
 func (w *write) made(version string) bool {
-	id := versionID(version)
-	return w.versions[0] == id || w.versions[1] == id
+	return version != "" && slices.Contains(w.versions[:], version)
 }
 
-// recent is shared by all controllers of the process. Objects that collide only put a detection off.
+// recent is shared by all controllers of the process. Objects that share a slot hide each other's loops while both are written.
 var recent struct {
 	sync.Mutex
 	writes [4096]write
@@ -57,18 +89,13 @@ func lastWrite(object uint64) write {
 	return write{}
 }
 
-func remember(w write, version string) write {
+func remember(w write, version string) {
 	recent.Lock()
 	defer recent.Unlock()
 	last := slot(w.object)
-	if w.rounds, w.versions[0] = 1, versionID(version); last.object == w.object {
-		w.versions[1] = last.versions[0]
-		if last.run == w.run {
-			w.rounds, w.contests = last.rounds, last.contests
-		} else if last.chain == w.chain {
-			w.rounds = last.rounds + 1
-		}
+	if w.times, w.versions[0] = 1, version; last.object == w.object {
+		w.times += min(last.times, suspicious)
+		copy(w.versions[1:], last.versions[:])
 	}
 	*last = w
-	return w
 }

@@ -1,12 +1,12 @@
 // Package loops finds primaries that keep running because of writes that their runs lead to.
 //
-// It follows two kinds of evidence. A run is woken by the very version that a run in this process has written. Or it
-// is woken by another writer's change to an object that it has written, and changes the same field back.
+// It follows two kinds of evidence. A run is woken by the very version that its primary's earlier run has written,
+// or has led other runs in this process to write. Or it is woken by another writer's change to an object that it has
+// written, and changes the same field back.
 package loops
 
 import (
 	"context"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +27,8 @@ import (
 const (
 	// suspicious is how often an object has to come round before its changes are looked at.
 	suspicious = 20
+	// contestPause ends a series of contests: drift that is repaired now and then is no loop.
+	contestPause = 5 * time.Minute
 	// logInterval is for each relation of a controller.
 	logInterval = time.Minute
 )
@@ -53,7 +55,7 @@ type Detector struct {
 // suspect has the latest changes of an object that wakes a long chain, newest first.
 type suspect struct {
 	object  uint64
-	changes [4]change
+	changes [8]change
 }
 
 type change struct {
@@ -70,13 +72,17 @@ func New(controller string, log logr.Logger) *Detector {
 type run struct {
 	observe.Run
 	// mu guards the rest. It is all unset until the first write, by when the write that woke the run has returned.
-	mu sync.Mutex
-	id uint64
-	// link is the cause that stems from an earlier write. contested is set where it is another writer's change on top of that.
-	link      *cause.Cause
-	earlier   write
-	contested bool
-	laps      int32
+	mu    sync.Mutex
+	chain chain
+	// echo is the cause that stems from the primary's earlier runs, and contest another writer's change on top of its write.
+	echo, contest link
+}
+
+// link is a cause, the last write to its object before the run, and how often that has come round.
+type link struct {
+	*cause.Cause
+	earlier write
+	rounds  int32
 }
 
 type runKey struct{}
@@ -86,24 +92,40 @@ func (d *Detector) Begin(ctx context.Context, r observe.Run) context.Context {
 	return context.WithValue(ctx, runKey{}, &run{Run: r})
 }
 
-func (r *run) join() {
-	r.id = rand.Uint64() | 1
+func (r *run) join(primary uint32) {
+	r.chain[0].primary = primary
+	// A run that has a cause from outside may write for that one's sake, so it counts neither for a loop nor against it.
+	outside := false
 	for i := range r.Causes {
 		c := &r.Causes[i]
 		w, version := lastWrite(objectID(c.GVK, c.Key)), c.ResourceVersion
 		if c.Type == cause.Deleted {
 			version = deleted
 		}
-		made := w.made(version) && c.Type != cause.Resync
-		if w.hops+w.contests > r.earlier.hops+r.earlier.contests && (made || c.Type == cause.Updated && w.primary == objectID(r.GVK, r.Key)) {
-			r.link, r.earlier, r.contested = c, w, !made
+		if w.made(version) && c.Type != cause.Resync {
+			if r.chain.absorb(&w.chain); w.chain.find(primary) >= 0 && w.times > r.echo.earlier.times {
+				r.echo = link{Cause: c, earlier: w}
+			}
+			continue
+		}
+		outside = true
+		// A watch that lags brings versions from before the write.
+		if c.Type == cause.Updated && w.chain[0].primary == primary && object.Newer(version, w.versions[0]) &&
+			time.Since(w.at) < contestPause && w.contests >= r.contest.earlier.contests {
+			r.contest = link{Cause: c, earlier: w}
+		}
+	}
+	// A chain that moves on from one object to the next, as in deleting children one at a time, is progress.
+	if r.echo.Cause != nil && !outside {
+		if r.chain[0].laps++; r.echo.earlier.times >= suspicious {
+			r.echo.rounds = r.chain[0].laps
 		}
 	}
 }
 
 // Write implements [observe.Observer].
 func (d *Detector) Write(ctx context.Context, w observe.Write) {
-	if w.Verb == observe.Delete && w.Err == nil {
+	if w.Deletes {
 		w.Version = deleted
 	} else if w.Version == "" {
 		return
@@ -111,17 +133,15 @@ func (d *Detector) Write(ctx context.Context, w observe.Write) {
 	r := ctx.Value(runKey{}).(*run)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.id == 0 {
-		r.join()
+	if r.chain[0].primary == 0 {
+		r.join(primaryID(d.controller, r.Key))
 	}
-	written := write{object: objectID(w.GVK, w.Key), primary: objectID(r.GVK, r.Key), chain: r.id, run: r.id, hops: 1}
-	if r.link != nil && !r.contested {
-		written.chain, written.hops = r.earlier.chain, r.earlier.hops+1
-	} else if written.object == r.earlier.object {
-		written.contests = r.earlier.contests + 1
+	written := write{object: objectID(w.GVK, w.Key), at: time.Now(), chain: r.chain}
+	if written.object == r.contest.earlier.object {
+		r.contest.rounds = r.contest.earlier.contests + 1
+		written.contests = r.contest.rounds
 	}
-	written = remember(written, w.Version)
-	r.laps = max(r.laps, written.laps())
+	remember(written, w.Version)
 }
 
 // Event implements [observe.Observer].
@@ -145,48 +165,57 @@ func (d *Detector) End(ctx context.Context, _ observe.Run) {
 	r := ctx.Value(runKey{}).(*run)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.link == nil || r.laps < suspicious {
+	l := &r.echo
+	if r.contest.rounds > l.rounds {
+		l = &r.contest
+	}
+	if l.rounds < suspicious {
 		return
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	paths, loops := d.evidence(r)
+	paths, loops := d.evidence(l)
 	if !loops {
 		return
 	}
-	runsTotal.WithLabelValues(d.controller, r.link.Relation, r.link.GVK.Kind, fieldLabel(paths)).Inc()
-	if last, ok := d.logged[r.link.Topic()]; !ok || time.Since(last) >= logInterval {
-		d.logged[r.link.Topic()] = time.Now()
+	runsTotal.WithLabelValues(d.controller, l.Relation, l.GVK.Kind, fieldLabel(paths)).Inc()
+	if last, ok := d.logged[l.Topic()]; !ok || time.Since(last) >= logInterval {
+		d.logged[l.Topic()] = time.Now()
 		d.log.Error(nil, "An object keeps running because of writes that its runs lead to", "object", object.KeyString(r.Key),
-			"relation", r.link.Relation, "cause", r.link.String(), "fields", strings.Join(paths, " "), "rounds", r.laps)
+			"relation", l.Relation, "cause", l.String(), "fields", strings.Join(paths, " "), "rounds", l.rounds)
 	}
 }
 
 // evidence returns the fields that go round. The first time, it only starts to collect them.
-func (d *Detector) evidence(r *run) (paths []string, loops bool) {
-	if r.link.Type != cause.Updated {
+func (d *Detector) evidence(l *link) (paths []string, loops bool) {
+	if l.Type != cause.Updated {
 		return nil, true
 	}
-	id := objectID(r.link.GVK, r.link.Key)
-	s := d.suspect(id)
-	if s.object != id {
-		// One that is still going round keeps its place, or two in one place would never be told.
-		if other := lastWrite(s.object); other.laps() < suspicious || r.laps%suspicious == 0 {
-			*s = suspect{object: id}
+	s := d.suspect(l.earlier.object)
+	if s.object != l.earlier.object {
+		// The one that is there keeps its place for a while, or two in one place would never be told.
+		if s.object == 0 || l.rounds%suspicious == 0 {
+			*s = suspect{object: l.earlier.object}
 		}
 		d.suspecting.Store(true)
 		return nil, false
 	}
-	i := slices.IndexFunc(s.changes[:], func(c change) bool { return c.version == r.link.ResourceVersion })
-	if i < 0 || !r.contested {
-		return s.changes[max(i, 0)].paths, i >= 0
+	i := slices.IndexFunc(s.changes[:len(s.changes)-1], func(c change) bool { return c.version == l.ResourceVersion })
+	if i < 0 || s.changes[i+1].version == "" {
+		return nil, false
 	}
-	ours := lastWrite(id)
-	for _, c := range s.changes {
-		if c.version != "" && ours.made(c.version) {
-			common := slices.DeleteFunc(slices.Clone(c.paths), func(path string) bool { return !slices.Contains(s.changes[i].paths, path) })
+	// A run has only the latest change of an object as its cause, and that may hide another writer's.
+	theirs := s.changes[i]
+	if l.earlier.made(theirs.version) {
+		if theirs = s.changes[i+1]; l.earlier.made(theirs.version) {
+			return s.changes[i].paths, true
+		}
+	}
+	for _, ours := range s.changes {
+		if l.earlier.made(ours.version) {
+			common := slices.DeleteFunc(slices.Clone(ours.paths), func(path string) bool { return !slices.Contains(theirs.paths, path) })
 			// Of an object that is cached as metadata, neither change may show.
-			if len(common) > 0 || len(c.paths)+len(s.changes[i].paths) == 0 {
+			if len(common) > 0 || len(ours.paths)+len(theirs.paths) == 0 {
 				return common, true
 			}
 		}
