@@ -65,6 +65,8 @@ type write struct {
 	chain    chain
 	// times counts the object's writes, and contests those in a row that have answered another writer's.
 	times, contests int32
+	// unanswered is set while the next write is under way.
+	unanswered bool
 }
 
 func (w *write) made(version string) bool {
@@ -87,6 +89,14 @@ func lastWrite(object uint64) write {
 		return *w
 	}
 	return write{}
+}
+
+func setUnanswered(object uint64, unanswered bool) {
+	recent.Lock()
+	defer recent.Unlock()
+	if w := slot(object); w.object == object {
+		w.unanswered = unanswered
+	}
 }
 
 func remember(w write, version string) {

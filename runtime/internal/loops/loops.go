@@ -71,7 +71,7 @@ func New(controller string, log logr.Logger) *Detector {
 // run is one's place in a chain.
 type run struct {
 	observe.Run
-	// mu guards the rest. It is all unset until the first write, by when the write that woke the run has returned.
+	// mu guards the rest. It is all unset until the first write has returned, and by then most likely the one that woke the run.
 	mu    sync.Mutex
 	chain chain
 	// echo is the cause that stems from the primary's earlier runs, and contest another writer's change on top of its write.
@@ -92,7 +92,8 @@ func (d *Detector) Begin(ctx context.Context, r observe.Run) context.Context {
 	return context.WithValue(ctx, runKey{}, &run{Run: r})
 }
 
-func (r *run) join(primary uint32) {
+// join is called for the first write, whose object is given.
+func (r *run) join(primary uint32, written uint64) {
 	r.chain[0].primary = primary
 	// A run that has a cause from outside may write for that one's sake, so it counts neither for a loop nor against it.
 	outside := false
@@ -108,7 +109,10 @@ func (r *run) join(primary uint32) {
 			}
 			continue
 		}
-		outside = true
+		// The response that would tell is still on its way. In a loop, the write before it has the same chain.
+		if outside = true; w.unanswered && w.object != written {
+			r.chain.absorb(&w.chain)
+		}
 		// A watch that lags brings versions from before the write.
 		if c.Type == cause.Updated && w.chain[0].primary == primary && object.Newer(version, w.versions[0]) &&
 			time.Since(w.at) < contestPause && w.contests >= r.contest.earlier.contests {
@@ -123,20 +127,27 @@ func (r *run) join(primary uint32) {
 	}
 }
 
+// Send implements [observe.Observer].
+func (d *Detector) Send(_ context.Context, w observe.Write) {
+	setUnanswered(objectID(w.GVK, w.Key), true)
+}
+
 // Write implements [observe.Observer].
 func (d *Detector) Write(ctx context.Context, w observe.Write) {
+	id := objectID(w.GVK, w.Key)
 	if w.Deletes {
 		w.Version = deleted
 	} else if w.Version == "" {
+		setUnanswered(id, false)
 		return
 	}
 	r := ctx.Value(runKey{}).(*run)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.chain[0].primary == 0 {
-		r.join(primaryID(d.controller, r.Key))
+		r.join(primaryID(d.controller, r.Key), id)
 	}
-	written := write{object: objectID(w.GVK, w.Key), at: time.Now(), chain: r.chain}
+	written := write{object: id, at: time.Now(), chain: r.chain}
 	if written.object == r.contest.earlier.object {
 		r.contest.rounds = r.contest.earlier.contests + 1
 		written.contests = r.contest.rounds

@@ -30,7 +30,9 @@ type world struct {
 	// lagging holds events back in held.
 	lagging bool
 	held    []observe.Event
-	log     []string
+	// overtake is called once, between a write's event and its response.
+	overtake func(cause.Cause)
+	log      []string
 }
 
 func (w *world) key(name string) client.ObjectKey {
@@ -75,6 +77,11 @@ func (w *world) run(primary string, causes []cause.Cause, changes ...string) (ma
 		if c.Type == cause.Deleted {
 			write.Verb, write.Version, write.Deletes = observe.Delete, "", true
 		}
+		w.detector.Send(ctx, write)
+		if overtake := w.overtake; overtake != nil {
+			w.overtake = nil
+			overtake(c)
+		}
 		w.detector.Write(ctx, write)
 		made = append(made, c)
 	}
@@ -107,6 +114,14 @@ func TestWhatIsALoop(t *testing.T) {
 			w.run("onlooker", causes, "copy.x")
 			return w.run("c", w.run("b", w.run("a", causes, "b.x"), "c.x"), "a.x")
 		}, `/a" "relation"`},
+		"two primaries, of which one often ends before the other has its response": {func(w *world, i int, causes []cause.Cause) (next []cause.Cause) {
+			if i%10 > 0 {
+				return w.run("b", w.run("a", causes, "b.x"), "a.x")
+			}
+			w.overtake = func(c cause.Cause) { next = w.run("b", []cause.Cause{c}, "a.x") }
+			w.run("a", causes, "b.x")
+			return next
+		}, `"fields"=".data[x]"`},
 		"a hundred primaries that overwrite one object": {func(w *world, _ int, causes []cause.Cause) []cause.Cause {
 			for i := range 100 {
 				causes = w.run(fmt.Sprint(i), causes, "config.owner")
