@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -42,11 +41,30 @@ func newAffectsCommand() *cobra.Command {
 	})
 }
 
+func newInspectCommand() *cobra.Command {
+	var o reach.Options
+	var port int
+	cmd := &cobra.Command{
+		Use:   "inspect",
+		Short: "Show a running operator's page in your browser",
+		Long: `Serve the operator's page on 127.0.0.1 until Ctrl-C: its relations with their rates, the objects that
+run most or are stuck, and any object's timeline. It follows the leader.` + reaching,
+		Example: "  kindred inspect -n shop-system",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := untilInterrupted(cmd)
+			defer stop()
+			return reach.Serve(ctx, o, port, func(address string) { fmt.Fprintf(cmd.OutOrStdout(), "Open %s\nCtrl-C stops.\n", address) })
+		},
+	}
+	cmd.Flags().IntVar(&port, "local-port", 0, "the port on 127.0.0.1 (default: any that is free)")
+	return reachingWith(&o, cmd)
+}
+
 // asking has the command put the question of its name, about an object and what the first argument names.
 func asking[T interface{ Text() string }](first string, cmd *cobra.Command) *cobra.Command {
 	var o reach.Options
 	var format string
-	var timeout time.Duration
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) != 2 {
 			return fmt.Errorf("usage: kindred %s", cmd.Use)
@@ -57,11 +75,7 @@ func asking[T interface{ Text() string }](first string, cmd *cobra.Command) *cob
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		klog.SetLogger(logr.Discard()) // client-go would log what it also returns.
-		ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
-		defer cancel()
-		o.Token = os.Getenv("KINDRED_TOKEN")
-		found, err := reach.Ask[T](ctx, o, cmd.Name(), url.Values{first: {args[0]}, "object": {args[1]}})
+		found, err := reach.Ask[T](cmd.Context(), o, cmd.Name(), url.Values{first: {args[0]}, "object": {args[1]}})
 		if err != nil {
 			return err
 		}
@@ -73,9 +87,18 @@ func asking[T interface{ Text() string }](first string, cmd *cobra.Command) *cob
 		out.SetIndent("", "  ")
 		return out.Encode(found)
 	}
+	cmd.Flags().StringVar(&format, "format", "text", "text or json")
+	return reachingWith(&o, cmd)
+}
+
+// reachingWith has the options filled in before the command runs.
+func reachingWith(o *reach.Options, cmd *cobra.Command) *cobra.Command {
+	cmd.PreRun = func(*cobra.Command, []string) {
+		klog.SetLogger(logr.Discard()) // client-go would log what it also returns.
+		o.Token = os.Getenv("KINDRED_TOKEN")
+	}
 	flags := cmd.Flags()
-	flags.StringVar(&format, "format", "text", "text or json")
-	flags.DurationVar(&timeout, "timeout", 30*time.Second, "how long to wait for the answer")
+	flags.DurationVar(&o.Timeout, "timeout", 30*time.Second, "how long to wait for an answer")
 	flags.StringVar(&o.URL, "url", "", "the operator's metrics server, in place of the kubeconfig")
 	flags.BoolVar(&o.Insecure, "insecure-skip-tls-verify", false, "with --url, accept any certificate")
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "as for kubectl")

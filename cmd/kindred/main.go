@@ -37,6 +37,7 @@ func newRootCommand() *cobra.Command {
 		newGraphCommand(),
 		newWhyCommand(),
 		newAffectsCommand(),
+		newInspectCommand(),
 		newMarkersCommand(),
 		newVersionCommand(),
 	)

@@ -129,8 +129,9 @@ type Event struct {
 	Because []Reason `json:"because,omitempty"`
 }
 
-// Overview is all controllers at a glance. Its counts only grow, so that two of them give rates.
+// Overview is all controllers at a glance. Its counts only grow, so that two with the same start give rates.
 type Overview struct {
+	Started     time.Time    `json:"started"`
 	Now         time.Time    `json:"now"`
 	Controllers []Controller `json:"controllers"`
 }

@@ -7,10 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/kindred-gen/kindred/internal/answer"
 )
@@ -22,78 +22,94 @@ type Options struct {
 	Insecure bool
 	// Token is for the metrics server. The kubeconfig's own credentials are never sent there.
 	Token string
+	// Timeout is for each question, or zero.
+	Timeout time.Duration
 
 	Kubeconfig, Context, Namespace, Lease, Pod string
 	Port                                       int
 }
 
-// maxAnswerBytes is far above any answer of an operator's.
-const maxAnswerBytes = 32 << 20
-
-// target is a metrics server.
-type target struct {
-	// name is for messages.
-	name     string
-	base     url.URL
-	insecure bool
-	token    string
-}
-
-var errUnauthorized = errors.New("wants a token")
-
 // Ask puts a question, such as "why", and returns the answer.
-func Ask[T any](ctx context.Context, o Options, question string, query url.Values) (T, error) {
-	if o.URL == "" {
-		return askLeader[T](ctx, o, question, query)
-	}
-	base, err := url.Parse(o.URL)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
-		return *new(T), fmt.Errorf("--url %q is not like https://localhost:8443", o.URL)
-	}
-	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/")+"/", answer.Path)
-	found, err := ask[T](ctx, target{"the operator at " + base.Host, *base, o.Insecure, o.Token}, question, query)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		err = fmt.Errorf("%w\nFor a certificate that the operator has signed itself, add --insecure-skip-tls-verify", err)
-	} else if errors.Is(err, errUnauthorized) {
-		err = fmt.Errorf("%w: give a valid one in KINDRED_TOKEN, such as that of kubectl create token", err)
-	}
-	return found, err
-}
-
-func ask[T any](ctx context.Context, t target, question string, query url.Values) (found T, err error) {
-	address := t.base.JoinPath(answer.Path, question)
-	address.RawQuery = query.Encode()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+func Ask[T any](ctx context.Context, o Options, question string, query url.Values) (found T, err error) {
+	op := &operator{Options: o}
+	defer op.close()
+	body, err := op.ask(ctx, question, query)
 	if err != nil {
 		return found, err
 	}
-	if t.token != "" {
-		request.Header.Set("Authorization", "Bearer "+t.token)
-	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: t.insecure}}
-	response, err := (&http.Client{Transport: transport}).Do(request)
-	if err != nil {
-		return found, fmt.Errorf("cannot reach %s: %w", t.name, errors.Unwrap(err))
-	}
-	defer response.Body.Close()
+	return found, json.Unmarshal(body, &found)
+}
 
-	body := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes))
-	var refusal answer.Refusal
-	switch {
-	case response.StatusCode == http.StatusOK:
-		if err := body.Decode(&found); err != nil {
-			return found, fmt.Errorf("%s has sent something other than an answer: %w", t.name, err)
-		}
-		return found, nil
-	case body.Decode(&refusal) == nil && refusal.Error != "":
-		return found, errors.New(answer.Printable(refusal.Error))
-	case response.StatusCode == http.StatusUnauthorized:
-		return found, fmt.Errorf("%s %w", t.name, errUnauthorized)
-	case response.StatusCode == http.StatusForbidden:
-		return found, fmt.Errorf("%s refuses the token, whose account may not get the non-resource URL %s*\n"+
-			"For the operator's own account, add beside inspect.Register: // +kubebuilder:rbac:urls=%[2]s*,verbs=get", t.name, answer.Path)
-	case response.StatusCode == http.StatusNotFound:
-		return found, fmt.Errorf("%s does not serve %s: call inspect.Register(mgr) in its main", t.name, answer.Path)
+// operator keeps the way to one open between questions.
+type operator struct {
+	Options
+	// mu is held for a whole question, and guards known.
+	mu    sync.Mutex
+	known *target
+}
+
+// ask starts over where the known way fails: the tunnel may have ended, the token expired or the leader changed.
+func (op *operator) ask(ctx context.Context, question string, query url.Values) (body json.RawMessage, err error) {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	if op.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, op.Timeout)
+		defer cancel()
 	}
-	return found, fmt.Errorf("%s answers %d %s", t.name, response.StatusCode, http.StatusText(response.StatusCode))
+	// try keeps a target that has answered, and closes any other.
+	try := func(t *target) error {
+		op.known = t
+		body, err = t.ask(ctx, question, query)
+		if refusal, ok := errors.AsType[*refusedError](err); err != nil && (!ok || refusal.body.Standby) {
+			op.forget()
+		}
+		return err
+	}
+	if op.known != nil {
+		if err := try(op.known); op.known != nil || ctx.Err() != nil {
+			return body, err
+		}
+	}
+	if op.URL != "" {
+		err = tryURL(op.Options, try)
+	} else {
+		err = tryLeader(ctx, op.Options, try)
+	}
+	return body, err
+}
+
+func (op *operator) forget() {
+	if t := op.known; t != nil {
+		t.transport.CloseIdleConnections()
+		t.closeTunnel()
+	}
+	op.known = nil
+}
+
+func (op *operator) close() {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	op.forget()
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func tryURL(o Options, try func(*target) error) error {
+	base, err := url.Parse(o.URL)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
+		return fmt.Errorf("--url %q is not like https://localhost:8443", o.URL)
+	}
+	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/")+"/", answer.Path)
+	switch err := try(&target{"the operator at " + base.Host, *base, o.Token, newTransport(o.Insecure), func() {}}); {
+	case is[*tls.CertificateVerificationError](err):
+		return fmt.Errorf("%w\nFor a certificate that the operator has signed itself, add --insecure-skip-tls-verify", err)
+	case errors.Is(err, errUnauthorized):
+		return fmt.Errorf("%w: give a valid one in KINDRED_TOKEN, such as that of kubectl create token", err)
+	default:
+		return err
+	}
 }

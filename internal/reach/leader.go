@@ -124,8 +124,8 @@ func metricsPort(pod corev1.Pod) int {
 	return named
 }
 
-// forward returns a local address for the Pod's port, until ctx ends. The API server's proxy would drop the token.
-func (c cluster) forward(ctx context.Context, pod string, port int) (string, error) {
+// forward returns a local address for the Pod's port, until stop is closed. The API server's proxy would drop the token.
+func (c cluster) forward(ctx context.Context, pod string, port int, stop <-chan struct{}) (string, error) {
 	address := c.request(http.MethodPost, "api/v1", "pods").Name(pod).SubResource("portforward").URL()
 	transport, upgrader, err := spdy.RoundTripperFor(c.config)
 	if err != nil {
@@ -138,7 +138,7 @@ func (c cluster) forward(ctx context.Context, pod string, port int) (string, err
 	dialer := portforward.NewFallbackDialerForStreaming(tunnel, spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, address),
 		func(err error) bool { return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err) })
 	ready, failed := make(chan struct{}), make(chan error, 1)
-	forwarder, err := portforward.NewOnAddressesForStreaming(dialer, []string{"127.0.0.1"}, []string{"0:" + strconv.Itoa(port)}, ctx.Done(), ready, io.Discard, io.Discard)
+	forwarder, err := portforward.NewOnAddressesForStreaming(dialer, []string{"127.0.0.1"}, []string{"0:" + strconv.Itoa(port)}, stop, ready, io.Discard, io.Discard)
 	if err != nil {
 		return "", err
 	}
@@ -168,12 +168,11 @@ func (c cluster) tokenOf(ctx context.Context, pod corev1.Pod) (string, error) {
 	return made.Status.Token, nil
 }
 
-func askLeader[T any](ctx context.Context, o Options, question string, query url.Values) (found T, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+// tryLeader finds out by trying whether the metrics server speaks TLS, and whether it wants a token.
+func tryLeader(ctx context.Context, o Options, try func(*target) error) error {
 	c, err := connect(o)
 	if err != nil {
-		return found, err
+		return err
 	}
 	var pod corev1.Pod
 	if o.Pod != "" {
@@ -182,30 +181,35 @@ func askLeader[T any](ctx context.Context, o Options, question string, query url
 		pod, err = c.leader(ctx, o.Lease)
 	}
 	if err != nil {
-		return found, err
+		return err
 	}
 	port := cmp.Or(o.Port, metricsPort(pod))
 	if port == 0 {
-		return found, fmt.Errorf("nothing in Pod %s says where its metrics server listens: give --port", pod.Name)
+		return fmt.Errorf("nothing in Pod %s says where its metrics server listens: give --port", pod.Name)
 	}
-	// The API server vouches for the other end of the tunnel, so its certificate need not.
-	t := target{name: fmt.Sprintf("port %d of Pod %s/%s", port, c.namespace, pod.Name), base: url.URL{Scheme: "https"}, insecure: true, token: o.Token}
-	// A connection that fails ends its tunnel.
-	try := func() {
-		if t.base.Host, err = c.forward(ctx, pod.Name, port); err != nil {
-			err = fmt.Errorf("cannot reach %s: %w", t.name, err)
-			return
+	name := fmt.Sprintf("port %d of Pod %s/%s", port, c.namespace, pod.Name)
+	// A connection that fails ends its tunnel, so each try has its own.
+	through := func(scheme, token string) error {
+		open, closeTunnel := context.WithCancel(context.Background())
+		host, err := c.forward(ctx, pod.Name, port, open.Done())
+		if err != nil {
+			closeTunnel()
+			return fmt.Errorf("cannot reach %s: %w", name, err)
 		}
-		found, err = ask[T](ctx, t, question, query)
+		// The API server vouches for the other end of the tunnel, so its certificate need not.
+		return try(&target{name, url.URL{Scheme: scheme, Host: host}, token, newTransport(true), closeTunnel})
 	}
-	if try(); errors.Is(err, http.ErrSchemeMismatch) {
-		t.base.Scheme = "http"
-		try()
+	scheme := "https"
+	if err = through(scheme, o.Token); errors.Is(err, http.ErrSchemeMismatch) {
+		scheme = "http"
+		err = through(scheme, o.Token)
 	}
-	if errors.Is(err, errUnauthorized) && t.token == "" {
-		if t.token, err = c.tokenOf(ctx, pod); err == nil {
-			try()
-		}
+	if !errors.Is(err, errUnauthorized) || o.Token != "" {
+		return err
 	}
-	return found, err
+	token, err := c.tokenOf(ctx, pod)
+	if err != nil {
+		return err
+	}
+	return through(scheme, token)
 }

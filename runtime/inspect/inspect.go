@@ -9,23 +9,24 @@
 package inspect
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/kindred-gen/kindred/internal/answer"
+	"github.com/kindred-gen/kindred/internal/answer/page"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
 )
 
-// Register serves the answers under /debug/kindred/ on the manager's metrics server, behind whatever
+// Register serves the page and the answers under /debug/kindred/ on the manager's metrics server, behind whatever
 // authentication that has. Call it before the manager starts, and before or after Setup.
 func Register(mgr manager.Manager) error {
 	in := newInspector(mgr.Elected())
@@ -38,6 +39,7 @@ func Register(mgr manager.Manager) error {
 // inspector is one manager's.
 type inspector struct {
 	elected <-chan struct{}
+	started time.Time
 
 	// mu guards the rest, and all that they lead to.
 	mu          sync.Mutex
@@ -47,7 +49,7 @@ type inspector struct {
 }
 
 func newInspector(elected <-chan struct{}) *inspector {
-	return &inspector{elected: elected, timelines: timelines{byPrimary: map[primaryID]*timeline{}}, changes: changes{byID: map[changeID]*change{}}}
+	return &inspector{elected: elected, started: time.Now(), timelines: timelines{byPrimary: map[primaryID]*timeline{}}, changes: changes{byID: map[changeID]*change{}}}
 }
 
 // ObserveController implements [observe.Host].
@@ -67,15 +69,15 @@ func (in *inspector) all() []*controller {
 }
 
 func (in *inspector) handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET "+answer.Path+"overview", serve(in, func(*http.Request) (answer.Overview, error) { return in.overview(), nil }))
-	mux.Handle("GET "+answer.Path+"why", serve(in, func(r *http.Request) (answer.Why, error) {
-		return in.why(r.Context(), r.FormValue("controller"), r.FormValue("object"))
-	}))
-	mux.Handle("GET "+answer.Path+"affects", serve(in, func(r *http.Request) (answer.Affects, error) {
-		return in.affects(r.Context(), r.FormValue("kind"), r.FormValue("object"))
-	}))
-	return mux
+	return page.Handler(answer.Path, map[string]page.Question{
+		"overview": whileLeading(in, func(*http.Request) (answer.Overview, error) { return in.overview(), nil }),
+		"why": whileLeading(in, func(r *http.Request) (answer.Why, error) {
+			return in.why(r.Context(), r.FormValue("controller"), r.FormValue("object"))
+		}),
+		"affects": whileLeading(in, func(r *http.Request) (answer.Affects, error) {
+			return in.affects(r.Context(), r.FormValue("kind"), r.FormValue("object"))
+		}),
+	})
 }
 
 // refusal is an answer other than 200.
@@ -90,27 +92,19 @@ func refuse(code int, format string, args ...any) error {
 	return &refusal{code, answer.Refusal{Error: fmt.Sprintf(format, args...)}}
 }
 
-func serve[T any](in *inspector, ask func(*http.Request) (T, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var body T
-		var err error
+func whileLeading[T any](in *inspector, ask func(*http.Request) (T, error)) page.Question {
+	return func(r *http.Request) (int, any) {
 		select {
 		case <-in.elected:
-			body, err = ask(r)
 		default:
-			err = &refusal{http.StatusServiceUnavailable, answer.Refusal{Error: "this replica is a standby, and runs nothing: ask the leader", Standby: true}}
+			return http.StatusServiceUnavailable, answer.Refusal{Error: "this replica is a standby, and runs nothing: ask the leader", Standby: true}
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-store")
-		// Encoding fails only when the caller has gone.
+		body, err := ask(r)
 		if refused, ok := errors.AsType[*refusal](err); ok {
-			w.WriteHeader(refused.code)
-			_ = json.NewEncoder(w).Encode(refused.body)
-		} else {
-			_ = json.NewEncoder(w).Encode(body)
+			return refused.code, refused.body
 		}
-	})
+		return http.StatusOK, body
+	}
 }
 
 // keyOf reads an object of the relation's kind.

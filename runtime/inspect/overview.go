@@ -19,7 +19,7 @@ const (
 var stuck = []string{answer.Failed, answer.Stalled, answer.Waiting}
 
 func (in *inspector) overview() answer.Overview {
-	o := answer.Overview{Now: time.Now(), Controllers: []answer.Controller{}}
+	o := answer.Overview{Now: time.Now(), Started: in.started, Controllers: []answer.Controller{}}
 	for _, c := range in.all() {
 		d := c.Describe()
 		shown := answer.Controller{Name: c.name, Active: d.Active, Runs: c.runs.Load(), Failures: c.failures.Load()}

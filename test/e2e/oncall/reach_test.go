@@ -2,12 +2,15 @@ package oncall
 
 import (
 	"context"
+	"crypto/tls"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -158,4 +161,90 @@ func TestAStandbySaysThatItIsOne(t *testing.T) {
 	wantError(t, r.reach(reach.Options{URL: "http://" + r.address + answer.Path}), "this replica is a standby")
 	r.Delete(lease)
 	harness.Want(t, "runs once it leads", len(r.why().Runs), 1)
+}
+
+// serve returns the address of the page on loopback.
+func (r *rig) serve(o reach.Options) string {
+	address, ended := make(chan string, 1), make(chan error, 1)
+	go func() { ended <- reach.Serve(r.T.Context(), o, 0, func(a string) { address <- a }) }()
+	r.T.Cleanup(func() { must(r.T, <-ended) })
+	return harness.Receive(r.T, "the address", address)
+}
+
+// fetch returns the status and the body. With no host it sends that of the address.
+func fetch(t *testing.T, method, address, host string) error {
+	request, err := http.NewRequestWithContext(t.Context(), method, address, nil)
+	must(t, err)
+	request.Host = host
+	response, err := http.DefaultClient.Do(request)
+	must(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	must(t, err)
+	return fmt.Errorf("%s: %s", response.Status, body)
+}
+
+func TestThePageOnLoopbackFollowsTheLeader(t *testing.T) {
+	t.Parallel()
+	kubeconfig, err := plane.Kubeconfig(plane.Config)
+	must(t, err)
+	var connections, requests atomic.Int64
+	var expired atomic.Bool
+	// It counts, and can answer once as controller-runtime's filter does for a token that has expired.
+	expiring := func(_ *rest.Config, o *manager.Options) {
+		provide := o.Metrics.FilterProvider
+		o.Metrics.TLSOpts = append(o.Metrics.TLSOpts, func(c *tls.Config) {
+			c.VerifyConnection = func(tls.ConnectionState) error { connections.Add(1); return nil }
+		})
+		o.Metrics.FilterProvider = func(config *rest.Config, c *http.Client) (metricsserver.Filter, error) {
+			guard, err := provide(config, c)
+			return func(log logr.Logger, next http.Handler) (http.Handler, error) {
+				return guard(log, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+					if requests.Add(1); expired.Swap(false) {
+						w.WriteHeader(http.StatusInternalServerError)
+						return
+					}
+					next.ServeHTTP(w, req)
+				}))
+			}, err
+		}
+	}
+	r := newRig(t, nil, onlyAccount("operator"), expiring).start()
+	o := reach.Options{Kubeconfig: kubeconfig, Namespace: r.Namespace}
+	wantError(t, reach.Serve(t.Context(), o, 0, func(string) { t.Error("it serves with no operator") }), "holds a Lease")
+	r.Create(&corev1.ServiceAccount{ObjectMeta: r.Named("operator")})
+	r.leaderPod("first", r.kubelet("8443"), "--metrics-bind-address=:8443")
+	address := r.serve(o)
+	why := address + "why?controller=desk&object=" + r.Namespace + "/p"
+
+	connections.Store(0)
+	requests.Store(0)
+	wantError(t, fetch(t, "GET", address, ""), "200 OK", "<title>kindred</title>")
+	wantError(t, fetch(t, "GET", why, "localhost:1234"), "200 OK", `"outcome":"Succeeded"`)
+	wantError(t, fetch(t, "GET", address+"why?controller=dsek", ""), "404 Not Found", "there is no controller")
+	wantError(t, fetch(t, "GET", why, "localhost.example.com"), "403 Forbidden", "only to 127.0.0.1 and localhost")
+	wantError(t, fetch(t, "POST", why, ""), "405 Method Not Allowed")
+	wantError(t, fetch(t, "GET", address+"metrics", ""), "404 Not Found")
+	wantError(t, fetch(t, "GET", address+"../overview", ""), "404 Not Found")
+	harness.Want(t, "new connections and requests to the operator", fmt.Sprint(connections.Load(), requests.Load()), "0 2")
+
+	expired.Store(true)
+	wantError(t, fetch(t, "GET", why, ""), "200 OK")
+
+	expired.Store(true)
+	r.Delete(&coordinationv1.Lease{ObjectMeta: r.Named("first-lease")})
+	wantError(t, fetch(t, "GET", why, ""), "502 Bad Gateway", "holds a Lease")
+	next := newRig(t, nil).start()
+	r.leaderPod("second", next.kubelet("8080"), "--metrics-bind-address=:8080")
+	wantError(t, fetch(t, "GET", address+"overview", ""), "200 OK", next.Namespace+"/p")
+}
+
+func TestARedirectIsNotFollowed(t *testing.T) {
+	t.Parallel()
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it has been followed") }))
+	defer elsewhere.Close()
+	redirecting := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusFound))
+	defer redirecting.Close()
+	_, err := reach.Ask[answer.Why](t.Context(), reach.Options{URL: redirecting.URL, Token: "token"}, "why", nil)
+	wantError(t, err, "answers 302 Found")
 }
