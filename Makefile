@@ -15,7 +15,7 @@ TEST := go test -vet=off -timeout 20m
 each = failed=; for module in $(MODULES); do echo "$@: $$module"; (cd "$$module" && $(1)) || failed="$$failed $$module"; done; \
 	[ -z "$$failed" ] || { echo "$@ failed in:$$failed" >&2; exit 1; }
 
-.PHONY: help assets test test-newest demo generate check-generated lint vet tidy soak soak-short bench
+.PHONY: help assets test test-newest test-browser test-monitoring demo generate check-generated lint vet tidy soak soak-short bench
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
@@ -33,6 +33,13 @@ test: assets ## Run every test in every module.
 # This is also runtime's run without the race detector, which confines it to one thread.
 test-newest: assets ## Run the runtime's tests on the newest controller-runtime.
 	$(NEWEST) $(TEST) ./runtime/...
+
+# These two need further programs, so their tests have build tags. -race reuses what test has compiled.
+test-browser: assets ## Test the inspection's page in Chromium, with chromedriver on PATH.
+	$(TEST) -race -tags browser ./test/browser $(if $(SCREENSHOTS),-screenshots "$(abspath $(SCREENSHOTS))")
+
+test-monitoring: ## Check the alert rules and the dashboard's queries with promtool.
+	@tool=$$(hack/promtool.sh) && PATH="$${tool%/*}:$$PATH" $(TEST) -tags promtool ./templates/monitoring
 
 demo: assets ## Run the shop operator on a local control plane and show what wakes it.
 	@$(MAKE) --no-print-directory generate MODULES=examples/shop

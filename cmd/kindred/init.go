@@ -22,7 +22,8 @@ func newInitCommand() *cobra.Command {
   - mark each resource that PROJECT lists with a controller, and generate its package;
   - scaffold a typed reconciler and a test for each controller that has no code yet, and name
     those that kindred adopt can move over;
-  - give each manager the cache transform, unless you configure the cache yourself.
+  - give each manager the cache transform, unless you configure the cache yourself;
+  - write alert rules and a dashboard, where the project has config/prometheus.
 
 It prints each change and what is left to do, and overwrites none of your code. If it fails, or
 would break code that compiles, it changes no file. Run it again after kubebuilder create api,

@@ -8,7 +8,7 @@ func Init(ctx context.Context, opts Options) error {
 	err := p.run(
 		p.findModule, p.readConfig, p.makeListable, p.readSources, p.noteBuild,
 		p.addTool, p.completeModule, p.markControllers, p.addDirective, p.addMakeTarget,
-		p.generate, p.completeModule, p.scaffoldReconcilers, p.wireRBAC, p.wireTransform, p.finishModule, p.checkBuild,
+		p.generate, p.completeModule, p.scaffoldReconcilers, p.wireRBAC, p.wireTransform, p.addMonitoring, p.finishModule, p.checkBuild,
 	)
 	if err == nil {
 		p.printSummary()

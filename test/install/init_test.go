@@ -49,6 +49,7 @@ func TestInitBeforeAnyAPI(t *testing.T) {
 	shop.Run(kubebuilderInit)
 	shop.Run("kindred init", "cmd/main.go: added the cache transform", "There is no controller yet. Run kubebuilder create api")
 	checkIdempotent(t, shop)
+	shop.Run("kubectl kustomize config/prometheus", "kind: ServiceMonitor", "kind: PrometheusRule")
 	shop.Run("make manifests generate vet")
 
 	// Go gives a folder named vendor a meaning of its own, and the scaffold imports a client already.

@@ -62,16 +62,21 @@ func TestTwoControllersThatStampEachOther(t *testing.T) {
 	}
 }
 
-func TestAFightWithAWriterOutsideTheProcess(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, syncChild).start(desk.ConfigureChild(desk.Debounce(0)))
+// fight changes the child each time that it has been repaired.
+func (r *rig) fight() {
 	child := &corev1.Secret{ObjectMeta: r.Named("child")}
 	for range laps / 2 {
 		r.Manager.TakeRuns()
 		r.Patch(child, `{"stringData":{"password":"theirs"}}`)
-		harness.Until(t, "it is repaired", func() bool { return len(r.Manager.Runs()) > 0 })
+		harness.Until(r.T, "it is repaired", func() bool { return len(r.Manager.Runs()) > 0 })
 	}
 	r.Settle()
+}
+
+func TestAFightWithAWriterOutsideTheProcess(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, syncChild).start(desk.ConfigureChild(desk.Debounce(0)))
+	r.fight()
 	r.wantLoop(`"relation"="Child"`, `"fields"=".data[password]"`)
 }
 
