@@ -4,6 +4,10 @@ kind: ClusterRole
 metadata:
   name: manager-role
 rules:
+- nonResourceURLs:
+  - /debug/kindred/*
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:
