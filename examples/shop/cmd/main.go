@@ -16,6 +16,7 @@ import (
 	shopv1 "github.com/kindred-gen/kindred/examples/shop/api/v1"
 	"github.com/kindred-gen/kindred/examples/shop/internal/controller"
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/inspect"
 	// +kubebuilder:scaffold:imports
 )
 
@@ -30,6 +31,9 @@ func init() {
 	utilruntime.Must(shopv1.AddToScheme(scheme))
 	// +kubebuilder:scaffold:scheme
 }
+
+// kindred why asks with a token of the operator's own account.
+// +kubebuilder:rbac:urls=/debug/kindred/*,verbs=get
 
 func main() {
 	metricsAddr := flag.String("metrics-bind-address", "0", "The address the metrics endpoint binds to, or 0 for none.")
@@ -55,6 +59,11 @@ func main() {
 		os.Exit(1)
 	}
 	// +kubebuilder:scaffold:builder
+
+	if err := inspect.Register(mgr); err != nil {
+		setupLog.Error(err, "Failed to set up inspection")
+		os.Exit(1)
+	}
 
 	setupLog.Info("Starting manager")
 	if err := mgr.Start(ctrl.SetupSignalHandler()); err != nil {

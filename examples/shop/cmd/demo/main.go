@@ -1,5 +1,5 @@
-// Command demo runs the Store operator on a local control plane, makes a few changes, and prints
-// which change woke which reconcile. Run it from the module's root.
+// Command demo runs the Store operator on a local control plane, makes a few changes, prints
+// which change woke which reconcile, and asks the operator why. Run it from the module's root.
 package main
 
 import (
@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
+	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"k8s.io/client-go/kubernetes/scheme"
@@ -17,11 +20,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	shopv1 "github.com/kindred-gen/kindred/examples/shop/api/v1"
 	"github.com/kindred-gen/kindred/examples/shop/internal/controller"
 	"github.com/kindred-gen/kindred/internal/controlplane"
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/inspect"
 	"github.com/kindred-gen/kindred/runtime/kindredtest"
 )
 
@@ -66,18 +71,45 @@ func run(ctx context.Context, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	t.manager, err = kindredtest.NewManager(operator, ctrl.Options{Cache: cache.Options{DefaultTransform: kindred.TrimMetadata}})
+	address, err := freeAddress()
 	if err != nil {
+		return err
+	}
+	t.manager, err = kindredtest.NewManager(operator, ctrl.Options{
+		Cache:   cache.Options{DefaultTransform: kindred.TrimMetadata},
+		Metrics: metricsserver.Options{BindAddress: address},
+	})
+	if err != nil {
+		return err
+	}
+	if err := inspect.Register(t.manager); err != nil {
 		return err
 	}
 	if err := (&controller.StoreReconciler{Probe: t.probe}).SetupWithManager(t.manager); err != nil {
 		return err
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, tourTimeout)
+	ctx, cancel := context.WithCancel(ctx)
 	stopped := make(chan error)
 	go func() { stopped <- t.manager.Start(ctx) }()
-	err = t.run(ctx)
+	if err = t.run(ctx); err == nil {
+		err = askWhy(ctx, out, address)
+	}
 	cancel()
 	return errors.Join(err, <-stopped)
+}
+
+func freeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+func askWhy(ctx context.Context, out io.Writer, address string) error {
+	why := exec.CommandContext(ctx, "go", "tool", "kindred", "why", "store", corner.String(), "--url", "http://"+address)
+	why.Stdout, why.Stderr = out, out
+	fmt.Fprintf(out, "\nAsk the operator itself, as you would on call.\n$ %s\n", strings.Join(why.Args, " "))
+	return why.Run()
 }

@@ -47,7 +47,9 @@ func TestDemo(t *testing.T) {
 		ContainSubstring("<- [Catalog: ConfigMap default/prices created]\n  Ready=False (DeploymentNotReady)"),
 		ContainSubstring("<- [Credentials: Secret default/payments updated]"),
 		MatchRegexp(`superseded: .*\n  reconcile default/corner <- \[Catalog: `),
-		ContainSubstring("Ready=True (Succeeded)\n\nStopping"),
+		ContainSubstring("Ready=True (Succeeded)\n\nAsk the operator"),
+		MatchRegexp(`\$ go tool kindred why store default/corner .*\nStore default/corner, controller store\n  last run  Succeeded\n`),
+		MatchRegexp(`cause  Catalog: ConfigMap default/prices updated by \S+: \.data\[tea\]`),
 	))
 }
 

@@ -34,6 +34,8 @@ type tour struct {
 }
 
 func (t *tour) run(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, tourTimeout)
+	defer cancel()
 	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: corner.Namespace, Name: name} }
 	catalog := &corev1.ConfigMap{ObjectMeta: named("prices"), Data: map[string]string{"tea": "3"}}
 	credentials := &corev1.Secret{ObjectMeta: named("payments"), StringData: map[string]string{"token": "one"}}
