@@ -74,7 +74,7 @@ func (t *target) ask(ctx context.Context, question string, query url.Values) (js
 		return nil, fmt.Errorf("%s %w", t.name, errUnauthorized)
 	case code == http.StatusForbidden:
 		return nil, fmt.Errorf("%s refuses the token, whose account may not get the non-resource URL %s*\n"+
-			"For the operator's own account, add beside inspect.Register: // +kubebuilder:rbac:urls=%[2]s*,verbs=get", t.name, answer.Path)
+			"For the operator's own account, add to its main.go, outside any func: // +kubebuilder:rbac:urls=%[2]s*,verbs=get", t.name, answer.Path)
 	case code == http.StatusInternalServerError && t.token != "":
 		// controller-runtime's filter answers so for both.
 		return nil, fmt.Errorf("%s answers 500: the token is invalid or has expired, or the operator may not review tokens; see its log", t.name)

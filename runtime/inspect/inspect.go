@@ -1,9 +1,11 @@
 // Package inspect lets a running operator say why an object ran, and why it did not: to the commands
 // kindred why and kindred affects, and on a page.
 //
-//	// +kubebuilder:rbac:urls=/debug/kindred/*,verbs=get
-//
 //	err := inspect.Register(mgr)
+//
+// The commands ask as the operator's own account, which this marker allows. controller-gen overlooks it inside a func.
+//
+//	// +kubebuilder:rbac:urls=/debug/kindred/*,verbs=get
 //
 // It keeps keys, versions and field paths, never an object's values, in at most 16 MiB.
 package inspect

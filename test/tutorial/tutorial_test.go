@@ -7,9 +7,14 @@
 package tutorial
 
 import (
+	"errors"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,7 +35,48 @@ func TestTutorial(t *testing.T) {
 	steps := blocks(t, "tutorial.md")
 	// The page starts in the checkout.
 	steps[0].body = "cd \"" + workshop.Checkout() + "\"\n" + steps[0].body
-	follow(t, shop, steps)
+	// Another program may have the page's port.
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	workshop.Must(t, err)
+	defer free.Close()
+	last := slices.IndexFunc(steps, func(step block) bool { return strings.Contains(step.body, metricsAddress) })
+	for i := range steps {
+		steps[i].body = strings.ReplaceAll(steps[i].body, metricsAddress, free.Addr().String())
+	}
+	follow(t, shop, steps[:last])
+	workshop.Must(t, free.Close())
+	follow(t, shop, steps[last:])
+	checkAccess(t, shop, " --insecure-skip-tls-verify --url https://"+free.Addr().String())
+}
+
+const metricsAddress = "127.0.0.1:8443"
+
+// checkAccess meets controller-runtime's own authentication filter, which kubebuilder's main has.
+func checkAccess(t *testing.T, shop *workshop.Shop, flags string) {
+	shop.Run("kubectl create serviceaccount stranger")
+	for token, refusal := range map[string]string{
+		"":                                 "wants a token",
+		"made-up":                          "the token is invalid or has expired",
+		"$(kubectl create token stranger)": "refuses the token, whose account may not get the non-resource URL /debug/kindred/*",
+	} {
+		for _, command := range []string{"why page default/home", "inspect"} {
+			if output, err := shop.Try("KINDRED_TOKEN=" + token + " go tool kindred " + command + flags); err == nil || !strings.Contains(output, refusal) {
+				t.Errorf("%s with the token %q: want %q, got %v:\n%s", command, token, refusal, err, output)
+			}
+		}
+	}
+
+	address := shop.Run(`mkfifo bin/printed
+		KINDRED_TOKEN=$(kubectl create token pages) go tool kindred inspect` + flags + ` >bin/printed &
+		read -r _ address <bin/printed
+		echo "$address"`)
+	for path, want := range map[string]string{"": "<title>kindred</title>", "overview": `"object":"default/home"`} {
+		response, err := http.Get(address + path)
+		workshop.Must(t, err)
+		body, err := io.ReadAll(response.Body)
+		workshop.Must(t, errors.Join(err, response.Body.Close()))
+		workshop.Contains(t, string(body), want)
+	}
 }
 
 func TestAdopting(t *testing.T) {
