@@ -150,11 +150,11 @@ func (a Affects) Text() string {
 		}
 		p.more(" ", r.Count-len(r.Primaries))
 		for _, e := range r.Events {
-			result := fmt.Sprint("woke ", e.Woke)
+			result := []string{fmt.Sprint("woke ", e.Woke)}
 			for _, reason := range e.Because {
-				result += "; " + meanings[reason]
+				result = append(result, meanings[reason])
 			}
-			p.line("  %s: %s", p.ago(e.Time), result)
+			p.line("  %s: %s", p.ago(e.Time), strings.Join(result, "; "))
 			p.line("    %s", e.Change)
 		}
 	}

@@ -3,6 +3,7 @@
 package monitoring
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -58,7 +59,7 @@ var variables = strings.NewReplacer("$namespace", ".*", "$job", "operator", "$co
 // Each query is evaluated, since many mistakes parse.
 func TestWhatTheDashboardShows(t *testing.T) {
 	const labels = `job="operator",controller="app",name="app",relation="Child"`
-	tests := "tests:\n- interval: 1m\n  input_series:\n"
+	tests := bytes.NewBufferString("tests:\n- interval: 1m\n  input_series:\n")
 	for _, series := range [][3]string{
 		{"kindred_runs_total", "", "0+120x60"},
 		{"kindred_superseded_runs_total", "", "0+6x60"},
@@ -77,7 +78,7 @@ func TestWhatTheDashboardShows(t *testing.T) {
 		{"workqueue_queue_duration_seconds_sum", "", "0+60x60"},
 		{"workqueue_queue_duration_seconds_count", "", "0+120x60"},
 	} {
-		tests += fmt.Sprintf("  - {series: '%s{%s%s}', values: %s}\n", series[0], labels, series[1], series[2])
+		fmt.Fprintf(tests, "  - {series: '%s{%s%s}', values: %s}\n", series[0], labels, series[1], series[2])
 	}
 	// The sum of each query's series, in the dashboard's order, and -1 for none.
 	wanted := []float64{2, 0.25, 60, 0, 2, 0.5, 0.1, 10, 1, 0.25, -1, 0.99, 0.25, 3, 0.5}
@@ -86,17 +87,17 @@ func TestWhatTheDashboardShows(t *testing.T) {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	must(t, json.Unmarshal([]byte(Dashboard), &dashboard))
-	tests += "  promql_expr_test:\n"
+	tests.WriteString("  promql_expr_test:\n")
 	queries := 0
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
 			query := "round(1000 * sum(" + variables.Replace(target.Expr) + ")) / 1000 or vector(-1)"
-			tests += fmt.Sprintf("  - {eval_time: 60m, expr: %q, exp_samples: [{value: %v}]}\n", query, wanted[min(queries, len(wanted)-1)])
+			fmt.Fprintf(tests, "  - {eval_time: 60m, expr: %q, exp_samples: [{value: %v}]}\n", query, wanted[min(queries, len(wanted)-1)])
 			queries++
 		}
 	}
 	if queries != len(wanted) {
 		t.Errorf("it has %d queries, and the test %d", queries, len(wanted))
 	}
-	promtool(t, map[string]string{"dashboard.yaml": tests}, "test", "rules", "dashboard.yaml")
+	promtool(t, map[string]string{"dashboard.yaml": tests.String()}, "test", "rules", "dashboard.yaml")
 }

@@ -194,7 +194,7 @@ func TestMarkupStaysTextAndASecretStaysOut(t *testing.T) {
 		message = `</span><script>document.title=2</script><a href="javascript:1">here</a>`
 	)
 	var r *rig
-	r = newRig(t, "odd", func(ctx *access.Context, role *rbacv1.Role) error {
+	r = newRig(t, "odd", func(ctx *access.Context, _ *rbacv1.Role) error {
 		// The API server refuses this by quoting the whole Secret.
 		err := ctx.Client().Patch(ctx, &corev1.Secret{ObjectMeta: r.Named("tls")}, merge(`{"data":{"other":"not base64"}}`))
 		if !strings.Contains(fmt.Sprint(err), "aHVudGVyM") {

@@ -34,9 +34,9 @@ type Ignore struct{}
 func (Ignore) Event(Event)                                      {}             //nolint:revive // See Observer.
 func (Ignore) Begin(ctx context.Context, _ Run) context.Context { return ctx } //nolint:revive // See Observer.
 func (Ignore) Send(context.Context, Write)                      {}             //nolint:revive // See Observer.
-func (Ignore) Write(context.Context, Write)                     {}             //nolint:revive // See Observer.
-func (Ignore) End(context.Context, Run)                         {}             //nolint:revive // See Observer.
-func (Ignore) HookFailed(HookFailure)                           {}             //nolint:revive // See Observer.
+func (Ignore) Write(context.Context, Write)                     {}
+func (Ignore) End(context.Context, Run)                         {} //nolint:revive // See Observer.
+func (Ignore) HookFailed(HookFailure)                           {} //nolint:revive // See Observer.
 
 // Observers tells each of several.
 type Observers []Observer

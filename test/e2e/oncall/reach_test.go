@@ -71,14 +71,15 @@ func (r *rig) leaderPod(name, node string, args ...string) {
 
 // onlyAccount serves HTTPS to one ServiceAccount. The tutorial's test has controller-runtime's own filter.
 func onlyAccount(name string) harness.Tweak {
-	guard := func(_ logr.Logger, next http.Handler) (http.Handler, error) {
+	guard := func(_ logr.Logger, next http.Handler) (http.Handler, error) { //nolint:unparam // It is a Filter.
 		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")}}
-			if admin.Create(req.Context(), review) != nil || !review.Status.Authenticated {
+			switch {
+			case admin.Create(req.Context(), review) != nil || !review.Status.Authenticated:
 				w.WriteHeader(http.StatusUnauthorized)
-			} else if !strings.HasSuffix(review.Status.User.Username, ":"+name) {
+			case !strings.HasSuffix(review.Status.User.Username, ":"+name):
 				w.WriteHeader(http.StatusForbidden)
-			} else {
+			default:
 				next.ServeHTTP(w, req)
 			}
 		}), nil
