@@ -71,5 +71,7 @@ soak: assets ## Churn a real control plane under faults.
 soak-short: assets ## The one-minute soak.
 	$(NEWEST) go run ./test/soak -short
 
-bench: assets ## Measure generated controllers beside hand-written ones.
-	cd examples/bench && go run .
+# A run with no filter updates docs/performance.md. DOCS=1 has a filtered one update its own lines.
+bench: assets ## Measure against hand-written controllers. Narrow with ROWS=a,b and SIZES=n,m; PROFILES=folder.
+	cd examples/bench && go run . $(if $(ROWS),-rows $(ROWS)) $(if $(SIZES),-sizes $(SIZES)) \
+		$(if $(PROFILES),-profiles "$(abspath $(PROFILES))") $(if $(ROWS)$(SIZES)$(PROFILES),$(if $(DOCS),-docs),-docs)

@@ -6,9 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
-	"time"
 
+	"github.com/kindred-gen/kindred/examples/bench/internal/report"
 	"github.com/kindred-gen/kindred/internal/controlplane"
 )
 
@@ -21,44 +22,59 @@ func TestMain(m *testing.M) {
 
 // The rows check each side's results themselves. No timing is asserted.
 func TestEveryRowFillsInThePage(t *testing.T) {
-	l, err := newLab(plane, true, "")
+	l, err := newLab(plane, "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	// Rows mostly wait, so they run side by side, each on a copy of the lab.
-	labs := slices.Repeat([]lab{*l}, len(rows))
-	t.Run("rows", func(t *testing.T) {
-		for i, r := range rows {
+	l.tiny = true
+	// Rows mostly wait, so they all run at once, which t.Parallel would not allow on few cores.
+	measured := make([][]report.Line, len(rows))
+	var all sync.WaitGroup
+	for i, r := range rows {
+		all.Go(func() {
 			t.Run(r.name, func(t *testing.T) {
-				t.Parallel()
-				if err := labs[i].measure(t.Context(), r); err != nil {
+				var err error
+				if measured[i], err = l.measure(t.Context(), r, r.tiny); err != nil {
 					t.Fatal(err)
 				}
 			})
-		}
-	})
-	for _, one := range labs {
-		l.lines = append(l.lines, one.lines...)
+		})
 	}
+	all.Wait()
+	lines := slices.Concat(measured...)
 
 	folder := t.TempDir()
-	if err := os.WriteFile(filepath.Join(folder, "performance.md"), read(t, docsFolder, "performance.md"), 0o644); err != nil {
-		t.Fatal(err)
+	for _, name := range []string{"performance.md", "performance.json"} {
+		if err := os.WriteFile(filepath.Join(folder, name), read(t, docsFolder, name), 0o644); err != nil {
+			t.Fatal(err)
+		}
 	}
-	if err := l.publish(folder, time.Minute); err != nil {
+	if err := report.Publish(folder, rowNames(), report.Run{Lines: lines, AllSizes: true}); err != nil {
 		t.Fatal(err)
 	}
 	page := string(read(t, folder, "performance.md"))
-	for _, line := range l.lines {
-		if len(line.Kindred) == 0 || line.Target.Text != "" && len(line.Peer) == 0 {
+	for _, line := range lines {
+		if line.Kindred.Side == "" || line.Target.Ratio > 0 && len(line.Peers) == 0 {
 			t.Errorf("%s: a side has no samples", line.Work)
 		}
-		if !strings.Contains(page, "| "+line.Work+" |") {
-			t.Errorf("%s: not on the page", line.Work)
+		if got := strings.Count(page, "| `"+line.Row+"` | "+line.Work+" |"); got != 1 {
+			t.Errorf("%s: on the page %d times", line.Work, got)
 		}
 	}
 	if err := xml.Unmarshal(read(t, folder, "performance.svg"), &struct{}{}); err != nil {
 		t.Errorf("the chart: %v", err)
+	}
+}
+
+func TestChoosingRowsAndSizes(t *testing.T) {
+	chosen, err := choose("wait, operator", "500,20,500")
+	if err != nil || len(chosen) != 2 || chosen[1].name != "operator" || !slices.Equal(chosen[1].sizes, []int{20, 500}) {
+		t.Errorf("got %v, %v", chosen, err)
+	}
+	for want, args := range map[string][2]string{`no row "opertor": there are operator,`: {"opertor", ""}, `size "1k"`: {"wait", "1k"}, "from 10 up": {"operator", "9"}} {
+		if _, err := choose(args[0], args[1]); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", args, err, want)
+		}
 	}
 }
 

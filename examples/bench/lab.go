@@ -5,17 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
-	"runtime/pprof"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,24 +35,25 @@ const (
 var (
 	sides           = []operators.Side{operators.Book, operators.Tuned, operators.Kindred}
 	sidesWithCustom = append(slices.Clone(sides), operators.Custom)
-	sidesWithLimit  = append(slices.Clone(sides), operators.Limit)
 )
 
-// lab is what rows measure with, and holds their figures.
+// lab is what rows measure with.
 type lab struct {
 	plane      *controlplane.Plane
 	api        client.Client
 	kubeconfig string
-	tiny       bool
 	profiles   string
+	// tiny cuts the repeats to those that check the results.
+	tiny bool
 
-	row      string
-	profiled int
-	lines    []*report.Line
+	// The rest is for one row at one size, both of which are in the name.
+	row, name string
+	profiled  map[string]int
+	meters    []*meter
 }
 
-func newLab(plane *controlplane.Plane, tiny bool, profiles string) (l *lab, err error) {
-	l = &lab{plane: plane, tiny: tiny, profiles: profiles}
+func newLab(plane *controlplane.Plane, profiles string) (l *lab, err error) {
+	l = &lab{plane: plane, profiles: profiles}
 	cfg := rest.CopyConfig(plane.Config)
 	cfg.QPS = -1
 	if l.api, err = client.New(cfg, client.Options{Scheme: operators.Scheme}); err != nil {
@@ -67,74 +65,33 @@ func newLab(plane *controlplane.Plane, tiny bool, profiles string) (l *lab, err 
 	return l, os.MkdirAll(profiles, 0o755)
 }
 
-func (l *lab) measure(ctx context.Context, r row) error {
-	l.row = r.name
-	if err := r.measure(ctx, l); err != nil {
-		return fmt.Errorf("row %s: %w", r.name, err)
+// measure works on a copy of the lab.
+func (l *lab) measure(ctx context.Context, r row, size int) (lines []report.Line, _ error) {
+	own := *l
+	own.row, own.name, own.profiled = r.name, fmt.Sprint(r.name, "-", size), map[string]int{}
+	if err := r.measure(ctx, &own, size); err != nil {
+		return nil, fmt.Errorf("row %s at %d: %w", r.name, size, err)
 	}
-	return nil
+	for _, m := range own.meters {
+		m.line.Row, m.line.Size, m.line.Noun = r.name, size, r.noun
+		lines = append(lines, m.result())
+	}
+	return lines, nil
 }
 
-// size picks a count for the full run or for the tiny one.
-func (l *lab) size(full, tiny int) int {
+// repeats picks a count for the full run or for the tiny one.
+func (l *lab) repeats(full, tiny int) int {
 	if l.tiny {
 		return tiny
 	}
 	return full
 }
 
-// meter files samples under their side's column.
-type meter struct {
-	line *report.Line
-	// custom repeats the line with the Custom side as the peer.
-	custom *report.Line
-}
-
-// meter adds a line to the report. Counts among the arguments get thousands separators.
-func (l *lab) meter(unit report.Unit, target report.Target, format string, args ...any) *meter {
-	line := &report.Line{Work: message.NewPrinter(language.English).Sprintf(format, args...), Unit: unit, Target: target}
-	l.lines = append(l.lines, line)
-	return &meter{line: line}
-}
-
-// againstCustom follows the meter's line with one against the Custom side, which has the machinery.
-func (l *lab) againstCustom(m *meter, machinery string) *meter {
-	m.custom = l.meter(m.line.Unit, m.line.Target, "… against tuned plus %s", machinery).line
-	return m
-}
-
-// growth adds a line that says how each side's median grows from one meter to another.
-func (l *lab) growth(from, to *meter, target report.Target, format string, args ...any) {
-	m := l.meter(report.Growth, target, format, args...)
-	m.add(operators.Tuned, to.line.Peer.Median()/from.line.Peer.Median())
-	m.add(operators.Kindred, to.line.Kindred.Median()/from.line.Kindred.Median())
-	if len(from.line.Book) > 0 {
-		m.add(operators.Book, to.line.Book.Median()/from.line.Book.Median())
-	}
-}
-
-func (m *meter) add(side operators.Side, sample float64) {
-	switch side {
-	case operators.Book:
-		m.line.Book = append(m.line.Book, sample)
-	case operators.Limit:
-		m.line.Limit = append(m.line.Limit, sample)
-	case operators.Custom:
-		m.custom.Peer = append(m.custom.Peer, sample)
-	case operators.Kindred:
-		if m.line.Kindred = append(m.line.Kindred, sample); m.custom != nil {
-			m.custom.Kindred = m.line.Kindred
-		}
-	default:
-		m.line.Peer = append(m.line.Peer, sample)
-	}
-}
-
 // inTurns gives each side so many trials in turn, so that all meet the same drift of the machine.
 // A side that has spent its budget gets no more.
 func (l *lab) inTurns(repeats int, sides []operators.Side, budget time.Duration, trial func(operators.Side) error) error {
 	spent := map[operators.Side]time.Duration{}
-	for range l.size(repeats, 1) {
+	for range l.repeats(repeats, 1) {
 		for _, side := range sides {
 			if spent[side] > budget {
 				continue
@@ -147,31 +104,6 @@ func (l *lab) inTurns(repeats int, sides []operators.Side, budget time.Duration,
 		}
 	}
 	return nil
-}
-
-// profilePath returns "" unless profiles are wanted.
-func (l *lab) profilePath(side operators.Side) string {
-	if l.profiles == "" {
-		return ""
-	}
-	l.profiled++
-	return filepath.Join(l.profiles, fmt.Sprintf("%s-%s-%d.pprof", l.row, side, l.profiled))
-}
-
-// profiled does the work under the CPU profiler, unless path is "".
-func profiled(path string, work func() error) error {
-	if path == "" {
-		return work()
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	if err = pprof.StartCPUProfile(file); err == nil {
-		err = work()
-		pprof.StopCPUProfile()
-	}
-	return errors.Join(err, file.Close())
 }
 
 // beside does the work while serve runs. The work's context ends if serve fails.
@@ -199,7 +131,7 @@ func (l *lab) withFed(ctx context.Context, op operators.Operator, initial []clie
 		}
 		settle(op.Probe)
 		runtime.GC()
-		return profiled(l.profilePath(op.Side), func() error { return work(ctx, events) })
+		return l.withProfile(op.Side, func() error { return work(ctx, events) })
 	})
 }
 
@@ -256,4 +188,12 @@ func inParallel(count int, do func(int) error) error {
 
 func (l *lab) create(ctx context.Context, objects []client.Object) error {
 	return inParallel(len(objects), func(i int) error { return l.api.Create(ctx, objects[i]) })
+}
+
+func mergePatch(format string, args ...any) client.Patch {
+	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))
+}
+
+func (l *lab) patch(ctx context.Context, obj client.Object, format string, args ...any) error {
+	return l.api.Patch(ctx, obj, mergePatch(format, args...))
 }

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,29 +25,48 @@ import (
 	"github.com/kindred-gen/kindred/internal/controlplane"
 )
 
-// row measures one kind of work on every side, and fails where a side's result is wrong.
+// row measures one kind of work at one size on every side, and fails where a side's result is wrong.
 type row struct {
 	name    string
-	measure func(context.Context, *lab) error
+	measure func(ctx context.Context, l *lab, size int) error
+	// A size is a number of what noun names. tiny is also the least that the row can do with.
+	noun  string
+	tiny  int
+	sizes []int
 }
 
 var rows = []row{
-	{"fanout", fanOut},
-	{"selectors", selectors},
-	{"restart", restart},
-	{"runs", runs},
-	{"cpu", operatorCPU},
-	{"drain", drain},
-	{"cache", secretCache},
-	{"memory", ownMemory},
-	{"latency", latency},
-	{"wait", endedWait},
-	{"generate", generate},
-	{"expressions", expressions},
-	{"handles", handles},
+	{"operator", wholeOperator, "primaries", 10, []int{1000, 10_000}},
+	{"selectors", selectors, "primaries", 20, []int{2000, 20_000, 200_000}},
+	{"expressions", expressions, "primaries", 20, []int{2000, 20_000}},
+	{"fanout", fanOut, "primaries", 20, []int{2000, 20_000}},
+	{"restart", restart, "primaries", 20, []int{2000}},
+	{"runs", runs, "primaries", 1, []int{10}},
+	{"cpu", operatorCPU, "primaries", 5, []int{1000}},
+	{"drain", drain, "objects", 2, []int{100}},
+	{"cache", secretCache, "Secrets", 10, []int{1000}},
+	{"memory", ownMemory, "primaries", 10, []int{2000}},
+	{"latency", latency, "primaries", 3, []int{50}},
+	{"wait", endedWait, "waiting", 1, []int{1, 1000}},
+	{"handles", handles, "objects", 20, []int{2000, 20_000}},
+	{"generate", generate, "kinds", 1, []int{1, 20, 200}},
+}
+
+func rowNames() (names []string) {
+	for _, r := range rows {
+		names = append(names, r.name)
+	}
+	return names
 }
 
 const docsFolder = "../../docs"
+
+var planeOptions = controlplane.Options{CRDs: []string{"config/crd", "../database/config/crd/bases"}}
+
+func init() {
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+}
 
 func main() {
 	becomeChildIfAsked()
@@ -57,99 +76,95 @@ func main() {
 	}
 }
 
-func run() (err error) {
-	var names []string
-	for _, r := range rows {
-		names = append(names, r.name)
-	}
-	chosen := flag.String("rows", strings.Join(names, ","), "the rows to measure")
-	tiny := flag.Bool("tiny", false, "use tiny sizes, which only check the results")
-	profiles := flag.String("profiles", "", "write CPU profiles of each row and side to this `folder`")
-	docs := flag.String("docs", "", "fill in performance.md and its chart in this `folder` (default "+docsFolder+" when no other flag is set)")
+func run() error {
+	names := flag.String("rows", strings.Join(rowNames(), ","), "the rows to measure")
+	sizes := flag.String("sizes", "", "the `numbers` of primaries, objects or kinds, in place of each row's own")
+	profiles := flag.String("profiles", "", "write CPU and heap profiles of each side to this `folder`")
+	docs := flag.Bool("docs", false, "replace these lines in "+docsFolder+"/performance.md")
 	if flag.Parse(); flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q: choose rows with -rows", flag.Arg(0))
 	}
-	if flag.NFlag() == 0 {
-		*docs = docsFolder
+	chosen, err := choose(*names, *sizes)
+	if err != nil {
+		return err
 	}
-	var selected []row
-	for name := range strings.SplitSeq(*chosen, ",") {
-		i := slices.Index(names, strings.TrimSpace(name))
-		if i < 0 {
-			return fmt.Errorf("no row %q: there are %s", name, strings.Join(names, ", "))
-		}
-		selected = append(selected, rows[i])
-	}
-
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	began := time.Now()
+	for _, r := range chosen {
+		measured, err := measureAlone(ctx, r, *profiles)
+		measured.AllSizes = *sizes == ""
+		leading, rest := report.Split(measured.Lines)
+		fmt.Println(report.Table(append(leading, rest...)))
+		if err == nil && *docs {
+			err = report.Publish(docsFolder, rowNames(), measured)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// choose reads two lists with commas. With no sizes, each row keeps its own.
+func choose(names, sizes string) (chosen []row, _ error) {
+	for name := range strings.SplitSeq(names, ",") {
+		i := slices.Index(rowNames(), strings.TrimSpace(name))
+		if i < 0 {
+			return nil, fmt.Errorf("no row %q: there are %s", name, strings.Join(rowNames(), ", "))
+		}
+		r := rows[i]
+		if sizes != "" {
+			r.sizes = nil
+			for text := range strings.SplitSeq(sizes, ",") {
+				size, err := strconv.Atoi(strings.TrimSpace(text))
+				if err != nil || size < r.tiny {
+					return nil, fmt.Errorf("size %q: row %s needs a number of %s from %d up", text, r.name, r.noun, r.tiny)
+				}
+				r.sizes = append(r.sizes, size)
+			}
+			slices.Sort(r.sizes)
+			r.sizes = slices.Compact(r.sizes)
+		}
+		chosen = append(chosen, r)
+	}
+	return chosen, nil
+}
+
+// measureAlone gives the row a control plane of its own, so that no figure depends on the rows before it.
+func measureAlone(ctx context.Context, r row, profiles string) (measured report.Run, err error) {
 	plane, err := controlplane.Start(planeOptions)
 	if err != nil {
-		return err
+		return measured, err
 	}
 	defer func() { err = errors.Join(err, plane.Stop()) }()
-	l, err := newLab(plane, *tiny, *profiles)
+	l, err := newLab(plane, profiles)
 	if err != nil {
-		return err
+		return measured, err
 	}
-	for _, r := range selected {
-		rowBegan := time.Now()
-		if err = l.measure(ctx, r); err != nil {
-			break
+	// The API server holds up each create for 2 s until its CRD is 5 s old.
+	time.Sleep(5 * time.Second)
+	for _, size := range r.sizes {
+		began := time.Now()
+		lines, err := l.measure(ctx, r, size)
+		if measured.Lines = append(measured.Lines, lines...); err != nil {
+			return measured, err
 		}
-		fmt.Fprintf(os.Stderr, "%-12s %s\n", r.name, time.Since(rowBegan).Round(time.Second))
+		fmt.Fprintf(os.Stderr, "%s at %d took %s\n", r.name, size, time.Since(began).Round(time.Second))
 	}
-	fmt.Printf("\n%s\n%s\n%s", report.Table(l.lines, true), report.LimitTable(l.lines), report.Table(l.lines, false))
-	if err != nil || *docs == "" {
-		return err
-	}
-	return l.publish(*docs, time.Since(began))
+	measured.Machine, err = machine(plane)
+	return measured, err
 }
 
-var planeOptions = controlplane.Options{CRDs: []string{"config/crd"}}
-
-func init() {
-	log.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
-}
-
-func (l *lab) publish(folder string, took time.Duration) error {
-	method, err := l.method(took)
-	if err != nil {
-		return err
-	}
-	path := filepath.Join(folder, "performance.md")
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	page := string(data)
-	for section, content := range map[string]string{
-		"method": method, "targets": report.Table(l.lines, true), "limits": report.LimitTable(l.lines), "other": report.Table(l.lines, false),
-	} {
-		if page, err = report.Splice(page, section, content); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	return errors.Join(os.WriteFile(path, []byte(page), 0o644), os.WriteFile(filepath.Join(folder, "performance.svg"), []byte(report.Chart(l.lines)), 0o644))
-}
-
-// method names the command and the machine.
-func (l *lab) method(took time.Duration) (string, error) {
-	server, err := discovery.NewDiscoveryClientForConfigOrDie(l.plane.Config).ServerVersion()
+func machine(plane *controlplane.Plane) (string, error) {
+	server, err := discovery.NewDiscoveryClientForConfigOrDie(plane.Config).ServerVersion()
 	if err != nil {
 		return "", err
-	}
-	command := "make bench"
-	if flag.NFlag() > 0 {
-		command = "go run . " + strings.Join(os.Args[1:], " ")
 	}
 	processor := runtime.GOARCH
 	cpuinfo, _ := os.ReadFile("/proc/cpuinfo") // Only Linux has it.
 	if model := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(cpuinfo); model != nil {
 		processor = string(model[1])
 	}
-	return fmt.Sprintf("Measured with `%s` in %s on %d cores (%s, %s/%s), which also ran etcd and kube-apiserver %s. Built with %s.\n",
-		command, took.Round(time.Second), runtime.NumCPU(), processor, runtime.GOOS, runtime.GOARCH, server.GitVersion, runtime.Version()), nil
+	return fmt.Sprintf("Measured on %d cores (%s, %s/%s), which also ran etcd and kube-apiserver %s. Built with %s.",
+		runtime.NumCPU(), processor, runtime.GOOS, runtime.GOARCH, server.GitVersion, runtime.Version()), nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -66,4 +67,11 @@ func newPod(namespace string, number, app int) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: meta(namespace, number), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "web"}}}}
 	pod.Labels = appLabels(app)
 	return pod
+}
+
+// noise returns bytes that no compression shrinks, as with keys and tokens.
+func noise(length int) []byte {
+	data := make([]byte, length)
+	_, _ = rand.Read(data) // It never fails.
+	return data
 }

@@ -19,8 +19,11 @@ import (
 var kindTemplate string
 
 const (
+	module          = "github.com/kindred-gen/kindred"
 	checkout        = "../.."
 	kindsPerPackage = 10
+
+	controllerGen operators.Side = "controller-gen"
 )
 
 // project is a module with this one's dependencies and API packages of its own.
@@ -30,76 +33,59 @@ type project struct {
 }
 
 // generate times both generators on projects without any output. Each must write for every kind.
-func generate(ctx context.Context, l *lab) error {
+func generate(ctx context.Context, l *lab, kinds int) error {
 	dir, err := os.MkdirTemp("", "kindred-bench-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	kindred := filepath.Join(dir, "kindred")
-	if _, err := output(ctx, ".", "go", "build", "-o", kindred, "github.com/kindred-gen/kindred/cmd/kindred"); err != nil {
+	if _, err := output(ctx, ".", "go", "build", "-o", kindred, module+"/cmd/kindred"); err != nil {
 		return err
 	}
-	controllerGen, err := output(ctx, checkout, "hack/tool.sh", "controller-gen")
+	tool, err := output(ctx, checkout, "hack/tool.sh", "controller-gen")
 	if err != nil {
 		return err
 	}
 
-	sizes := []int{1, 20, 200}
-	if l.tiny {
-		sizes = []int{1, 2}
+	p := project{filepath.Join(dir, "project"), kinds}
+	if err := p.write(ctx); err != nil {
+		return err
 	}
-	var times []*meter
-	for _, kinds := range sizes {
-		p := project{filepath.Join(dir, fmt.Sprint(kinds)), kinds}
-		if err := p.write(ctx); err != nil {
-			return err
-		}
-		size := fmt.Sprint(kinds, " kinds")
-		if kinds == 1 {
-			size = "1 kind"
-		}
-		took := l.meter(report.Seconds, report.Times(3), "`kindred generate` for %s, against `controller-gen object`", size)
-		memory := l.meter(report.Bytes, report.Times(2), "Its peak memory for %s", size)
-		times = append(times, took)
-		generators := map[operators.Side][]string{
-			operators.Tuned:   {controllerGen, "object", "paths=./api/..."},
-			operators.Kindred: {kindred, "generate", "./api/..."},
-		}
-		if err := l.inTurns(5, []operators.Side{operators.Tuned, operators.Kindred}, patience, func(side operators.Side) error {
-			if err := p.clean(); err != nil {
-				return err
-			}
-			used, err := p.measure(ctx, generators[side]...)
-			if err != nil {
-				return err
-			}
-			took.add(side, used.Wall.Seconds())
-			memory.add(side, used.Bytes)
-			return p.verify(side)
-		}); err != nil {
-			return err
-		}
-		if err := l.timeOtherCommands(ctx, p, kindred, size); err != nil {
-			return err
-		}
+	target := report.Times(8)
+	if kinds >= 200 {
+		target = report.Times(6)
 	}
-	from, to := len(sizes)-2, len(sizes)-1
-	limit := float64(sizes[to] / sizes[from])
-	l.growth(times[from], times[to], report.Target{Text: fmt.Sprintf("linear: under %g×", limit), Below: limit}, "Its time's growth from %d to %d kinds", sizes[from], sizes[to])
-	return nil
+	took := l.meter(report.Seconds, target, "`kindred generate`, against `controller-gen object`").grows(report.Linear).leads()
+	memory := l.meter(report.Bytes, report.Times(2), "Peak memory of `kindred generate`")
+	generators := map[operators.Side][]string{controllerGen: {tool, "object", "paths=./api/..."}, operators.Kindred: {kindred, "generate", "./api/..."}}
+	if err := l.inTurns(5, []operators.Side{controllerGen, operators.Kindred}, patience, func(side operators.Side) error {
+		if err := p.clean(); err != nil {
+			return err
+		}
+		used, err := p.measure(ctx, generators[side]...)
+		if err != nil {
+			return err
+		}
+		took.add(side, used.Wall.Seconds())
+		memory.add(side, used.Peak)
+		return p.verify(side)
+	}); err != nil {
+		return err
+	}
+	return l.timeOtherCommands(ctx, p, kindred)
 }
 
 // timeOtherCommands needs a project with kindred's output, which --check must find current.
-func (l *lab) timeOtherCommands(ctx context.Context, p project, kindred, size string) error {
+func (l *lab) timeOtherCommands(ctx context.Context, p project, kindred string) error {
 	for _, line := range []string{"kindred generate --check", "kindred graph", "go tool kindred generate"} {
-		took, command := l.meter(report.Seconds, report.Target{}, "`%s` for %s", line, size), append(strings.Fields(line), "./api/...")
+		took, command := l.meter(report.Seconds, report.Target{}, "`"+line+"`"), append(strings.Fields(line), "./api/...")
 		if command[0] == "kindred" {
 			command[0] = kindred
 		} else if _, err := p.measure(ctx, command...); err != nil { // The first use links the tool.
 			return err
 		}
-		for range l.size(3, 1) {
+		for range l.repeats(3, 1) {
 			used, err := p.measure(ctx, command...)
 			if err != nil {
 				return err
@@ -142,19 +128,19 @@ func (p project) write(ctx context.Context) error {
 	}
 	root, err := filepath.Abs(checkout)
 	if err == nil {
-		_, err = output(ctx, p.dir, "go", "mod", "edit", "-module=example.com/project", "-replace=github.com/kindred-gen/kindred="+root)
+		_, err = output(ctx, p.dir, "go", "mod", "edit", "-module=example.com/project", "-replace="+module+"="+root, "-droprequire="+module+"/examples/database")
 	}
 	return err
 }
 
 // outputs has the files that a side's generator writes, and what they hold once for each kind.
 var outputs = map[operators.Side]struct{ pattern, perKind string }{
-	operators.Tuned:   {"api/*/v1/zz_generated.deepcopy.go", "List) DeepCopyObject()"},
+	controllerGen:     {"api/*/v1/zz_generated.deepcopy.go", "List) DeepCopyObject()"},
 	operators.Kindred: {"internal/generated/*/*.go", "\nfunc Setup("},
 }
 
 func (p project) clean() error {
-	files, err := filepath.Glob(filepath.Join(p.dir, outputs[operators.Tuned].pattern))
+	files, err := filepath.Glob(filepath.Join(p.dir, outputs[controllerGen].pattern))
 	for _, file := range append(files, filepath.Join(p.dir, "internal")) {
 		err = errors.Join(err, os.RemoveAll(file))
 	}

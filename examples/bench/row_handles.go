@@ -23,52 +23,57 @@ const few = 5
 
 // handles times reads within a run of one Bundle, and then edits of its list of references. Every
 // read must find the right number of objects.
-func handles(ctx context.Context, l *lab) error {
-	for _, count := range l.scales() {
-		parts := count / 2
-		timed := func(format string, args ...any) *meter {
-			return l.meter(report.Seconds, report.Target{}, format, args...)
-		}
-		config, widget := timed("`Get` one ConfigMap of %d", count), timed("`Get` one third-party object of %d", count)
-		owned, selected := timed("`List` %d children of %d", few, count), timed("`List` %d Pods of %d by labels", few, count)
-		expressed, named := timed("`List` %d Pods of %d by expressions", few, count), timed("`List` %d references", parts)
-		edited := timed("From an edit of one of %d references until the run starts", parts)
-
-		err := l.inTurns(1, sides, patience, func(side operators.Side) error {
-			// The first run after start-up does the reads.
-			var readErr error
-			work := func(b *benchv1.Bundle, reads operators.Reads) (int, error) {
-				if b.Generation == 2 {
-					readErr = cmp.Or(readErr,
-						l.timeRead(config, side, reads.Config, 1), l.timeRead(widget, side, reads.Widget, 1),
-						l.timeRead(owned, side, reads.Owned, few), l.timeRead(selected, side, reads.ByLabels, few),
-						l.timeRead(expressed, side, reads.ByExpressions, few), l.timeRead(named, side, reads.Parts, parts))
-				}
-				return int(b.Generation), nil
+func handles(ctx context.Context, l *lab, count int) error {
+	parts := count / 2
+	var timings []func(side operators.Side, copies, views operators.Reads) error
+	timed := func(get, view, what string, want int, pick func(operators.Reads) operators.Read) {
+		copied := l.meter(report.Seconds, level, "`"+get+"` "+what+", against reads that copy")
+		viewed := l.meter(report.Seconds, level, "`"+view+"` "+what+", against reads that do not copy")
+		timings = append(timings, func(side operators.Side, copies, views operators.Reads) (err error) {
+			if side != operators.Tuned {
+				err = l.timeRead(copied, side, pick(copies), want)
 			}
-			probe := operators.NewProbe(1)
-			op := operators.Operator{Setup: operators.Bundles(work), Side: side, Probe: probe}
-			return l.withFed(ctx, op, bundleAmong(count, parts), 1, func(ctx context.Context, events *feed.Feed) error {
-				for generation := 2; generation < l.size(14, 4); generation++ {
-					send, sent := events.Prepare(watch.Modified, newBundle(parts, generation)), time.Now()
-					send()
-					if err := awaitResults(ctx, probe, 1, generation); err != nil {
-						return err
-					}
-					edited.add(side, probe.Latest().Sub(sent).Seconds())
-				}
-				return readErr
-			})
-		})
-		if err != nil {
+			if side != operators.Copying {
+				err = cmp.Or(err, l.timeRead(viewed, side, pick(views), want))
+			}
 			return err
-		}
+		})
 	}
-	return nil
+	timed("Get", "View", "one ConfigMap", 1, func(r operators.Reads) operators.Read { return r.Config })
+	timed("Get", "View", "one third-party object", 1, func(r operators.Reads) operators.Read { return r.Widget })
+	timed("List", "ViewAll", "5 children", few, func(r operators.Reads) operators.Read { return r.Owned })
+	timed("List", "ViewAll", "5 Pods by labels", few, func(r operators.Reads) operators.Read { return r.ByLabels })
+	timed("List", "ViewAll", "5 Pods by expressions", few, func(r operators.Reads) operators.Read { return r.ByExpressions })
+	timed("List", "ViewAll", "references to half of the ConfigMaps", parts, func(r operators.Reads) operators.Read { return r.Parts })
+	edited := l.meter(report.Seconds, level, "From an edit of one of those references until the run starts")
+
+	return l.inTurns(3, []operators.Side{operators.Tuned, operators.Copying, operators.Kindred}, patience, func(side operators.Side) error {
+		// The first run after start-up does the reads.
+		var readErr error
+		work := func(b *benchv1.Bundle, copies, views operators.Reads) (int, error) {
+			for i := 0; b.Generation == 2 && i < len(timings); i++ {
+				readErr = cmp.Or(readErr, timings[i](side, copies, views))
+			}
+			return int(b.Generation), nil
+		}
+		probe := operators.NewProbe(1)
+		op := operators.Operator{Setup: operators.Bundles(work), Side: side, Probe: probe}
+		return l.withFed(ctx, op, bundleAmong(count, parts), 1, func(ctx context.Context, events *feed.Feed) error {
+			for generation := 2; generation < l.repeats(14, 4); generation++ {
+				send, sent := events.Prepare(watch.Modified, newBundle(parts, generation)), time.Now()
+				send()
+				if err := awaitResults(ctx, probe, 1, generation); err != nil {
+					return err
+				}
+				edited.add(side, probe.Latest().Sub(sent).Seconds())
+			}
+			return readErr
+		})
+	})
 }
 
 func (l *lab) timeRead(m *meter, side operators.Side, read operators.Read, want int) error {
-	for range l.size(5, 1) {
+	for range l.repeats(5, 1) {
 		calls, began := 0, time.Now()
 		for ; calls == 0 || time.Since(began) < 20*time.Millisecond; calls++ {
 			if got, err := read(); err != nil || got != want {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -34,10 +33,6 @@ func (l *lab) newFleet(ctx context.Context) (f fleet, err error) {
 
 func (f fleet) app(number int) *benchv1.App {
 	return &benchv1.App{ObjectMeta: meta(f.namespace, number), Spec: benchv1.AppSpec{Value: "first"}}
-}
-
-func (f fleet) patch(ctx context.Context, obj client.Object, format string, args ...any) error {
-	return f.api.Patch(ctx, obj, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
 }
 
 func (f fleet) setLoad(ctx context.Context, app, child, load int) error {
@@ -75,7 +70,7 @@ func (l *lab) withFleet(ctx context.Context, side operators.Side, count int, wor
 		return err
 	}
 	probe := operators.NewProbe(count + 1)
-	return l.with(ctx, operators.Operator{Setup: operators.Apps, Side: side, Probe: probe, Namespace: f.namespace}, func(ctx context.Context) error {
+	return l.with(ctx, operators.Operator{Setup: operators.Apps, Side: side, Probe: probe, Settings: operators.Settings{Namespace: f.namespace}}, func(ctx context.Context) error {
 		if err := awaitResults(ctx, probe, 1, 0); err != nil {
 			return err
 		}
@@ -85,12 +80,12 @@ func (l *lab) withFleet(ctx context.Context, side operators.Side, count int, wor
 }
 
 // runs counts what it takes to serve changes that come one at a time.
-func runs(ctx context.Context, l *lab) error {
+func runs(ctx context.Context, l *lab, count int) error {
 	const updates, gap = 20, 10 * time.Millisecond
-	count, once := l.size(10, 1), report.Target{Text: "2×, and 1.0", Ratio: 2, Below: 1.05}
+	once := report.Target{Text: "2×, and 1.0", Ratio: 2, AtMost: 1.05}
 	creates, edits := l.meter(report.Count, once, "Runs per create"), l.meter(report.Count, once, "Runs per spec edit")
-	bursts := l.meter(report.Count, report.Times(6), "Runs for a burst of %d child updates, 10 ms apart", updates)
-	failures := l.meter(report.Count, report.Target{}, "Failed runs per create, spec edit and burst together")
+	bursts := l.meter(report.Count, report.Times(6), "Runs for a burst of 20 child updates, 10 ms apart")
+	failures := l.meter(report.Count, level, "Failed runs per create, spec edit and burst together")
 	return l.inTurns(3, sides, patience, func(side operators.Side) error {
 		return l.withFleet(ctx, side, count, func(ctx context.Context, f fleet, probe *operators.Probe) error {
 			probe.Failures.Store(0)
@@ -130,17 +125,16 @@ func runs(ctx context.Context, l *lab) error {
 }
 
 // operatorCPU creates Apps as fast as the server takes them, and then updates each child once.
-func operatorCPU(ctx context.Context, l *lab) error {
-	count := l.size(1000, 5)
-	total := l.meter(report.Seconds, report.Times(2), "Operator CPU to converge %d primaries and take a child churn", count)
-	converging := l.meter(report.Seconds, report.Target{}, "Operator CPU to converge %d primaries with 5 children each", count)
-	churning := l.meter(report.Seconds, report.Target{}, "Operator CPU for the churn of %d child updates", count*operators.Children)
-	return l.inTurns(3, sidesWithLimit, 45*time.Second, func(side operators.Side) error {
+func operatorCPU(ctx context.Context, l *lab, count int) error {
+	total := l.meter(report.Seconds, level, "Operator CPU to converge and take a churn of the children")
+	converging := l.meter(report.Seconds, level, "Operator CPU to converge with 5 children each")
+	churning := l.meter(report.Seconds, level, "Operator CPU for an update of each child")
+	return l.inTurns(3, sides, 45*time.Second, func(side operators.Side) error {
 		f, err := l.newFleet(ctx)
 		if err != nil {
 			return err
 		}
-		return l.withChildren(ctx, job{Operator: "apps", Namespace: f.namespace, Primaries: count + 1}, []operators.Side{side}, func(children []*child) error {
+		return l.withChildren(ctx, jobIn(f.namespace, "apps", count+1), []operators.Side{side}, func(children []*child) error {
 			operator := children[0]
 			idle, err := operator.settled(ctx, 1, question{})
 			if err != nil {
@@ -174,9 +168,8 @@ func operatorCPU(ctx context.Context, l *lab) error {
 }
 
 // latency annotates one child at a time. Each write must cause exactly one run.
-func latency(ctx context.Context, l *lab) error {
-	count := l.size(50, 3)
-	took := l.meter(report.Seconds, report.Target{Text: "at most 0.2 ms more", Behind: 0.0002}, "One isolated owner event, from the write until the run starts")
+func latency(ctx context.Context, l *lab, count int) error {
+	took := l.meter(report.Seconds, level, "One isolated owner event, from the write until the run starts")
 	return l.inTurns(4, sides, patience, func(side operators.Side) error {
 		return l.withFleet(ctx, side, count, func(ctx context.Context, f fleet, probe *operators.Probe) error {
 			if err := l.create(ctx, objects(count, func(i int) *benchv1.App { return f.app(i + 1) })); err != nil {

@@ -20,9 +20,6 @@ import (
 
 const selectorIndex = "a hand-written selector index"
 
-// scales are the two numbers of objects at which a row is measured.
-func (l *lab) scales() [2]int { return [2]int{l.size(2000, 20), l.size(20000, 40)} }
-
 // mapTime returns the seconds that mapping took during the work.
 func mapTime(work func() error) (float64, error) {
 	before, beforeErr := operators.MapSeconds()
@@ -32,47 +29,39 @@ func mapTime(work func() error) (float64, error) {
 }
 
 // fanOut updates a Secret that every primary names. Each update must run each of them once.
-func fanOut(ctx context.Context, l *lab) error {
-	for _, count := range l.scales() {
-		mapped := l.meter(report.Seconds, report.Times(5), "Map one Secret to the %d primaries that name it", count)
-		enqueued := l.meter(report.Seconds, report.Times(2), "From that event until all %d are enqueued", count)
-		started := l.meter(report.Seconds, report.Times(1), "From that event until the last of %d runs has started", count)
-		err := l.inTurns(5, sidesWithLimit, patience, func(side operators.Side) error {
-			probe := operators.NewProbe(count)
-			initial := append(objects(count, func(i int) *benchv1.Consumer { return newConsumer(fedNamespace, i, 0) }), newSecret(fedNamespace, 0))
-			return l.withFed(ctx, operators.Operator{Setup: operators.Consumers, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
-				update := func(meanwhile func(send func())) error {
-					probe.Forget()
-					before := probe.Runs.Load()
-					meanwhile(events.Prepare(watch.Modified, newSecret(fedNamespace, 0)))
-					if err := awaitResults(ctx, probe, count, 1); err != nil {
-						return err
-					}
-					settle(probe)
-					return expect("runs for one update", int(probe.Runs.Load()-before), count)
+func fanOut(ctx context.Context, l *lab, count int) error {
+	mapped := l.meter(report.Seconds, report.Times(5), "Map one Secret to the primaries that name it")
+	enqueued := l.meter(report.Seconds, level, "From that event until all are enqueued")
+	started := l.meter(report.Seconds, level, "From that event until the last run has started, with its own copy of the primary").against(operators.Book, operators.Copying)
+	return l.inTurns(5, append(slices.Clone(sides), operators.Copying), patience, func(side operators.Side) error {
+		probe := operators.NewProbe(count)
+		initial := append(objects(count, func(i int) *benchv1.Consumer { return newConsumer(fedNamespace, i, 0) }), newSecret(fedNamespace, 0))
+		return l.withFed(ctx, operators.Operator{Setup: operators.Consumers, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
+			update := func(meanwhile func(send func())) error {
+				probe.Forget()
+				before := probe.Runs.Load()
+				meanwhile(events.Prepare(watch.Modified, newSecret(fedNamespace, 0)))
+				if err := awaitResults(ctx, probe, count, 1); err != nil {
+					return err
 				}
-				for range l.size(4, 1) {
-					var sent time.Time
-					seconds, err := mapTime(func() error { return update(func(send func()) { sent = time.Now(); send() }) })
-					if err != nil {
-						return err
-					}
-					if side != operators.Limit {
-						mapped.add(side, seconds)
-						started.add(side, probe.Latest().Sub(sent).Seconds())
-					}
-					if err := update(func(send func()) { enqueued.add(side, timeToEnqueue(ctx, probe, count, send).Seconds()) }); err != nil {
-						return err
-					}
+				settle(probe)
+				return expect("runs for one update", int(probe.Runs.Load()-before), count)
+			}
+			for range l.repeats(4, 1) {
+				var sent time.Time
+				seconds, err := mapTime(func() error { return update(func(send func()) { sent = time.Now(); send() }) })
+				if err != nil {
+					return err
 				}
-				return nil
-			})
+				mapped.add(side, seconds)
+				started.add(side, probe.Latest().Sub(sent).Seconds())
+				if err := update(func(send func()) { enqueued.add(side, timeToEnqueue(ctx, probe, count, send).Seconds()) }); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	})
 }
 
 // timeToEnqueue holds each worker at its first run, so that the rest stay in the queue.
@@ -86,16 +75,17 @@ func timeToEnqueue(ctx context.Context, probe *operators.Probe, count int, send 
 	return time.Since(sent)
 }
 
-func selectors(ctx context.Context, l *lab) error {
-	return mapPods(ctx, l, "selectors", byLabels, report.Times(500), report.Target{Text: "flat: under 2×", Below: 2})
+func selectors(ctx context.Context, l *lab, count int) error {
+	mapped := l.meter(report.Seconds, report.Times(500), "Map one Pod to the primary that selects it").grows(report.Flat).leads()
+	return mapPods(ctx, l, count, mapped, byLabels)
 }
 
-func expressions(ctx context.Context, l *lab) error {
-	if err := mapPods(ctx, l, "`In`, `Exists` and `NotIn` expressions", byExpressions, report.Target{}, report.Target{}); err != nil {
+func expressions(ctx context.Context, l *lab, count int) error {
+	if err := mapPods(ctx, l, count, l.meter(report.Seconds, level, "Map one Pod among `In`, `Exists` and `NotIn` expressions"), byExpressions); err != nil {
 		return err
 	}
 	// No index helps here. The first few primaries exclude all Pods but their own, and the rest all.
-	return mapPods(ctx, l, "only `NotIn`", func(app int) *metav1.LabelSelector {
+	return mapPods(ctx, l, count, l.meter(report.Seconds, level, "Map one Pod among selectors with only `NotIn`"), func(app int) *metav1.LabelSelector {
 		excluded := metav1.LabelSelectorRequirement{Key: "tier", Operator: metav1.LabelSelectorOpNotIn, Values: []string{"web"}}
 		if app < l.podEvents() {
 			excluded.Key, excluded.Values = "app", nil
@@ -106,48 +96,40 @@ func expressions(ctx context.Context, l *lab) error {
 			}
 		}
 		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{excluded}}
-	}, report.Target{}, report.Target{})
+	})
 }
 
-func (l *lab) podEvents() int { return l.size(21, 3) }
+// podEvents is at most the least size.
+func (l *lab) podEvents() int { return l.repeats(20, 3) }
 
 // mapPods creates Pods that one primary each selects. That one must run and find it, and no other.
-func mapPods(ctx context.Context, l *lab, shape string, selector func(app int) *metav1.LabelSelector, target, flat report.Target) error {
-	var meters []*meter
-	scales := l.scales()
-	for _, count := range scales {
-		mapped := l.againstCustom(l.meter(report.Seconds, target, "Map one Pod among %d primaries with %s", count, shape), selectorIndex)
-		meters = append(meters, mapped)
-		err := l.inTurns(1, sidesWithCustom, patience, func(side operators.Side) error {
-			probe := operators.NewProbe(count)
-			initial := objects(count, func(i int) *benchv1.Balancer { return newBalancer(fedNamespace, i, selector(i)) })
-			return l.withFed(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
-				for app := range l.podEvents() {
-					send := events.Prepare(watch.Added, newPod(fedNamespace, app, app))
-					seconds, err := mapTime(func() error {
-						send()
-						return await(ctx, fmt.Sprint("primary ", app, " to find its Pod"), time.Millisecond, func() (bool, error) { return probe.Result(app) == 1, nil })
-					})
-					if err != nil {
-						return err
-					}
-					mapped.add(side, seconds)
+func mapPods(ctx context.Context, l *lab, count int, mapped *meter, selector func(app int) *metav1.LabelSelector) error {
+	mapped.also(operators.Custom, level, selectorIndex)
+	return l.inTurns(1, sidesWithCustom, patience, func(side operators.Side) error {
+		probe := operators.NewProbe(count)
+		initial := objects(count, func(i int) *benchv1.Balancer { return newBalancer(fedNamespace, i, selector(i)) })
+		return l.withFed(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
+			for app := range l.podEvents() {
+				send := events.Prepare(watch.Added, newPod(fedNamespace, app, app))
+				seconds, err := mapTime(func() error {
+					send()
+					return await(ctx, fmt.Sprint("primary ", app, " to find its Pod"), time.Millisecond, func() (bool, error) { return probe.Result(app) == 1, nil })
+				})
+				if err != nil {
+					return err
 				}
-				return expect("runs", int(probe.Runs.Load()), count+l.podEvents())
-			})
+				mapped.add(side, seconds)
+			}
+			return expect("runs", int(probe.Runs.Load()), count+l.podEvents())
 		})
-		if err != nil {
-			return err
-		}
-	}
-	l.growth(meters[0], meters[1], flat, "Its growth from %d to %d primaries", scales[0], scales[1])
-	return nil
+	})
 }
 
 // restart starts an operator on a full cluster. Every primary must find its Pods.
-func restart(ctx context.Context, l *lab) error {
-	primaries, pods := l.size(2000, 20), l.size(5000, 50)
-	took := l.againstCustom(l.meter(report.Seconds, report.Times(10), "Restart with %d selecting primaries and %d Pods", primaries, pods), selectorIndex)
+func restart(ctx context.Context, l *lab, primaries int) error {
+	pods := primaries * 5 / 2
+	took := l.meter(report.Seconds, level, "Restart with selectors, and 2.5 Pods for each")
+	took.also(operators.Custom, level, selectorIndex)
 	namespace, err := l.newNamespace(ctx)
 	if err != nil {
 		return err
@@ -158,16 +140,13 @@ func restart(ctx context.Context, l *lab) error {
 	)); err != nil {
 		return err
 	}
-	return l.inTurns(5, append(slices.Clone(sidesWithCustom), operators.Limit), 15*time.Second, func(side operators.Side) error {
+	return l.inTurns(5, sidesWithCustom, 15*time.Second, func(side operators.Side) error {
 		runtime.GC()
 		probe, began := operators.NewProbe(primaries), time.Now()
-		return l.with(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe, Namespace: namespace}, func(ctx context.Context) error {
-			err := profiled(l.profilePath(side), func() error {
-				if side == operators.Limit {
-					return awaitResults(ctx, probe, 1, 0)
-				}
+		return l.with(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe, Settings: operators.Settings{Namespace: namespace}}, func(ctx context.Context) error {
+			err := l.withProfile(side, func() error {
 				// Half of the primaries have two Pods, and half three.
-				return errors.Join(awaitResults(ctx, probe, primaries/2, 2), awaitResults(ctx, probe, primaries/2, 3))
+				return errors.Join(awaitResults(ctx, probe, primaries-primaries/2, 2), awaitResults(ctx, probe, primaries/2, 3))
 			})
 			took.add(side, probe.Latest().Sub(began).Seconds())
 			return err
@@ -176,10 +155,10 @@ func restart(ctx context.Context, l *lab) error {
 }
 
 // drain updates each ConfigMap many times at once. Every primary must see its last state.
-func drain(ctx context.Context, l *lab) error {
-	count, rounds := l.size(100, 5), l.size(20, 4)
-	took := l.againstCustom(l.meter(report.Seconds, report.Times(4), "Drain %d events on %d objects behind a 5 ms mapper", count*rounds, count),
-		"a second controller that maps")
+func drain(ctx context.Context, l *lab, count int) error {
+	const rounds = 20
+	took := l.meter(report.Seconds, report.Times(4), "Drain 20 events on each object behind a 5 ms mapper")
+	took.also(operators.Custom, level, "a second controller, which maps only the last state")
 	return l.inTurns(3, sidesWithCustom, 8*time.Second, func(side operators.Side) error {
 		probe := operators.NewProbe(count)
 		initial := objects(count, func(i int) *benchv1.Mirror { return &benchv1.Mirror{ObjectMeta: meta(fedNamespace, i)} })

@@ -22,7 +22,7 @@ func readHeaps(ctx context.Context, children []*child, primaries, result int) (h
 	readings := make([]reading, len(children))
 	err := inParallel(len(children), func(i int) (err error) {
 		q := question{Result: result, Heap: true}
-		if children[i].side == operators.Bare {
+		if children[i].Side == operators.Bare {
 			q.Result = 0
 		}
 		readings[i], err = children[i].settled(ctx, primaries, q)
@@ -30,18 +30,19 @@ func readHeaps(ctx context.Context, children []*child, primaries, result int) (h
 	})
 	all := heaps{}
 	for i, c := range children {
-		all[c.side] = readings[i].Bytes
+		all[c.Side] = readings[i].Heap
 	}
 	return all, err
 }
 
 // secretCache creates Secrets as kubectl apply does. The last must wake the primary that names it,
 // which shows that the watch has delivered the others.
-func secretCache(ctx context.Context, l *lab) error {
-	count, body := l.size(1000, 10), strings.Repeat("x", 8<<10)
-	target := report.Target{Text: "10×, and under 1 KB", Ratio: 10, Below: 1000}
-	size := l.againstCustom(l.meter(report.Bytes, target, "Cache per applied 8 KiB Secret"), "a hand-written cache transform")
-	for range l.size(3, 1) {
+func secretCache(ctx context.Context, l *lab, count int) error {
+	body := strings.Repeat("x", 8<<10)
+	target := report.Target{Text: "10×, and under 1 KB", Ratio: 10, AtMost: 1000}
+	size := l.meter(report.Bytes, target, "Cache per applied 8 KiB Secret")
+	size.also(operators.Custom, level, "a hand-written cache transform")
+	for range l.repeats(3, 1) {
 		namespace, err := l.newNamespace(ctx)
 		if err != nil {
 			return err
@@ -54,7 +55,7 @@ func secretCache(ctx context.Context, l *lab) error {
 			secret.Annotations, secret.StringData = map[string]string{corev1.LastAppliedConfigAnnotation: body}, map[string]string{"key": body}
 			return secret
 		})
-		err = l.withChildren(ctx, job{Operator: "consumers", Namespace: namespace, Primaries: 1}, sidesWithCustom, func(children []*child) error {
+		err = l.withChildren(ctx, jobIn(namespace, "consumers", 1), sidesWithCustom, func(children []*child) error {
 			empty, err := readHeaps(ctx, children, 1, 1)
 			if err != nil {
 				return err
@@ -63,7 +64,7 @@ func secretCache(ctx context.Context, l *lab) error {
 				return err
 			}
 			for _, c := range children {
-				if err := c.awaitRuns(ctx, 2); err != nil {
+				if _, err := c.until(ctx, "a second run", 0, func(r reading) bool { return r.Runs >= 2 }); err != nil {
 					return err
 				}
 			}
@@ -82,13 +83,12 @@ func secretCache(ctx context.Context, l *lab) error {
 
 // ownMemory compares each side's heap with that of a controller that has the same informers and no
 // relations. Every primary must find its three related objects.
-func ownMemory(ctx context.Context, l *lab) error {
-	count := l.size(2000, 10)
-	alone := l.meter(report.Bytes, report.Target{Text: "under 1 KB", Below: 1000}, "Own memory per primary with three relations")
+func ownMemory(ctx context.Context, l *lab, count int) error {
+	alone := l.meter(report.Bytes, level, "Own memory per primary with three relations")
 	// Heaps that should be equal differ by some tens of kilobytes.
-	left := l.meter(report.Bytes, report.Target{Text: "0, to within 50 B", Below: 50, NoRatio: true}, "Own memory per primary after its deletion")
+	left := l.meter(report.Bytes, report.Target{Text: "0, to within 50 B", AtMost: 50, NoRatio: true}, "Own memory per primary after its deletion")
 	leaked := l.meter(report.Bytes, left.line.Target, "What a further round of creating and deleting adds to that")
-	related := l.meter(report.Bytes, report.Target{}, "Own memory per primary together with its Secret, Pod and child")
+	related := l.meter(report.Bytes, level, "Own memory per primary together with its Secret, Pod and child")
 	namespace, err := l.newNamespace(ctx)
 	if err != nil {
 		return err
@@ -111,8 +111,7 @@ func ownMemory(ctx context.Context, l *lab) error {
 			m.add(side, (to[side]-from[side]-to[operators.Bare]+from[operators.Bare])/float64(count))
 		}
 	}
-	j := job{Operator: "sites", Namespace: namespace, Primaries: count + 1}
-	return l.withChildren(ctx, j, append(slices.Clone(sides), operators.Bare), func(children []*child) error {
+	return l.withChildren(ctx, jobIn(namespace, "sites", count+1), append(slices.Clone(sides), operators.Bare), func(children []*child) error {
 		after := func(changeErr error, primaries, result int) (heaps, error) {
 			if changeErr != nil {
 				return nil, changeErr
@@ -124,7 +123,7 @@ func ownMemory(ctx context.Context, l *lab) error {
 			return err
 		}
 		previous := start
-		for round := range l.size(3, 2) {
+		for round := range l.repeats(3, 2) {
 			sites := objects(count, newSite)
 			created, err := after(l.create(ctx, sites), count+1, 2)
 			if err != nil {

@@ -4,17 +4,14 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	benchv1 "github.com/kindred-gen/kindred/examples/bench/api/v1"
@@ -35,25 +32,16 @@ func Child(owner client.Object, number int) *corev1.ConfigMap {
 }
 
 // Apps keeps an App's finalizer, children and status. The result is its load. Apps are never deleted.
-func Apps(mgr manager.Manager, side Side, probe *Probe) error {
-	if side == Kindred {
-		return app.Setup(mgr, generatedApps{probe})
+func Apps(mgr manager.Manager, o Operator) error {
+	if o.Side == Kindred {
+		return app.Setup(mgr, generatedApps{o.Probe})
 	}
-	p := newPeer(mgr, side, probe)
+	p := newPeer(mgr, o)
 	work := p.syncAppTuned
-	if side == Book {
+	if o.Side == Book {
 		work = p.syncAppByTheBook
 	}
-	wakers := p.secondaries()
-	if side == Limit {
-		wakers = builder.WithPredicates(predicate.NewPredicateFuncs(endsChurn))
-	}
-	return p.controllerFor(&benchv1.App{}).Owns(&corev1.ConfigMap{}, wakers).Complete(reconciler(p, work))
-}
-
-// endsChurn knows that an App's children are given their load in order.
-func endsChurn(child client.Object) bool {
-	return strings.HasSuffix(child.GetName(), "-"+strconv.Itoa(Children-1)) && loadOf(child.(*corev1.ConfigMap)) > 0
+	return p.controllerFor(&benchv1.App{}).Owns(&corev1.ConfigMap{}, p.secondaries()).Complete(reconciler(p, work))
 }
 
 type generatedApps struct{ probe *Probe }

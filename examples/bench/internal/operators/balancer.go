@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -25,19 +24,15 @@ const labelIndex = "label"
 const unindexed = "*"
 
 // Balancers runs a Balancer when one of its Pods changes. The result is the number of its Pods.
-func Balancers(mgr manager.Manager, side Side, probe *Probe) error {
-	if side == Kindred {
+func Balancers(mgr manager.Manager, o Operator) error {
+	if o.Side == Kindred {
 		return balancer.Setup(mgr, generated[*balancer.Context, *benchv1.Balancer](func(ctx *balancer.Context, b *benchv1.Balancer) (reconcile.Result, error) {
-			return probe.run(b.Name, func() (int, error) { return count(ctx.Pods.List()) })
+			return o.Probe.run(b.Name, func() (int, error) { return count(ctx.Pods.List()) })
 		}))
 	}
 
-	if side == Limit {
-		return mgr.Add(onlySync(mgr.GetCache(), probe, &benchv1.Balancer{}, &corev1.Pod{}))
-	}
-
-	p := newPeer(mgr, side, probe)
-	if side == Custom {
+	p := newPeer(mgr, o)
+	if o.Side == Custom {
 		if err := errors.Join(
 			p.index(&corev1.Pod{}, labelIndex, labelPairs),
 			p.index(&benchv1.Balancer{}, labelIndex, func(obj client.Object) []string { return anchors(obj.(*benchv1.Balancer).Spec.Pods) }),
@@ -48,30 +43,6 @@ func Balancers(mgr manager.Manager, side Side, probe *Probe) error {
 	return p.controllerFor(&benchv1.Balancer{}).
 		Watches(&corev1.Pod{}, p.enqueue(p.balancersOf, sameLabels), p.secondaries()).
 		Complete(reconciler(p, func(ctx context.Context, b *benchv1.Balancer) (int, error) { return p.countPods(ctx, b, b.Spec.Pods) }))
-}
-
-// onlySync reports one run as soon as the informers have synced. It has no controller, whose sources
-// would look for that only every 100 ms.
-func onlySync(from cache.Cache, probe *Probe, kinds ...client.Object) manager.RunnableFunc {
-	return func(ctx context.Context) error {
-		var synced []<-chan struct{}
-		for _, kind := range kinds {
-			informer, err := from.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
-			if err != nil {
-				return err
-			}
-			synced = append(synced, informer.HasSyncedChecker().Done())
-		}
-		for _, done := range synced {
-			select {
-			case <-done:
-			case <-ctx.Done():
-				return nil
-			}
-		}
-		_, err := probe.run(Name(0), func() (int, error) { return 0, nil })
-		return err
-	}
 }
 
 func count[T any](items []T, err error) (int, error) { return len(items), err }

@@ -29,16 +29,16 @@ type Read func() (int, error)
 // Reads has a Read for each of a Bundle's relations.
 type Reads struct{ Config, Widget, Parts, Owned, ByLabels, ByExpressions Read }
 
-// Bundles has each run call work, whose result becomes the run's.
-func Bundles(work func(*benchv1.Bundle, Reads) (int, error)) Setup {
-	return func(mgr manager.Manager, side Side, probe *Probe) error {
-		if side == Kindred {
+// Bundles has each run call work, whose result becomes the run's. A peer has only one way to read, and gives it twice.
+func Bundles(work func(b *benchv1.Bundle, copies, views Reads) (int, error)) Setup {
+	return func(mgr manager.Manager, o Operator) error {
+		if o.Side == Kindred {
 			return bundle.Setup(mgr, generated[*bundle.Context, *benchv1.Bundle](func(ctx *bundle.Context, b *benchv1.Bundle) (reconcile.Result, error) {
-				return probe.run(b.Name, func() (int, error) { return work(b, generatedReads(ctx)) })
+				return o.Probe.run(b.Name, func() (int, error) { return work(b, generatedReads(ctx), generatedViews(ctx)) })
 			}))
 		}
 
-		p := newPeer(mgr, side, probe)
+		p := newPeer(mgr, o)
 		const configIndex, widgetIndex = "config", "widget"
 		if err := errors.Join(
 			p.index(&benchv1.Bundle{}, configIndex, func(obj client.Object) []string {
@@ -54,7 +54,9 @@ func Bundles(work func(*benchv1.Bundle, Reads) (int, error)) Setup {
 			Watches(&corev1.ConfigMap{}, p.enqueue(p.bundlesNaming(configIndex), always), p.secondaries()).
 			Watches(NewWidget(), p.enqueue(p.bundlesNaming(widgetIndex), always), p.secondaries()).
 			Watches(&corev1.Pod{}, p.enqueue(p.bundlesSelecting, sameLabels), p.secondaries()).
-			Complete(reconciler(p, func(ctx context.Context, b *benchv1.Bundle) (int, error) { return work(b, p.reads(ctx, b)) }))
+			Complete(reconciler(p, func(ctx context.Context, b *benchv1.Bundle) (int, error) {
+				return work(b, p.reads(ctx, b), p.reads(ctx, b))
+			}))
 	}
 }
 
@@ -66,6 +68,17 @@ func generatedReads(ctx *bundle.Context) Reads {
 		Owned:         func() (int, error) { return count(ctx.Secret.List()) },
 		ByLabels:      func() (int, error) { return count(ctx.ByLabels.List()) },
 		ByExpressions: func() (int, error) { return count(ctx.ByExpressions.List()) },
+	}
+}
+
+func generatedViews(ctx *bundle.Context) Reads {
+	return Reads{
+		Config:        func() (int, error) { return one(ctx.Config.View()) },
+		Widget:        func() (int, error) { return one(ctx.Widget.View()) },
+		Parts:         func() (int, error) { return count(ctx.Parts.ViewAll()) },
+		Owned:         func() (int, error) { return count(ctx.Secret.ViewAll()) },
+		ByLabels:      func() (int, error) { return count(ctx.ByLabels.ViewAll()) },
+		ByExpressions: func() (int, error) { return count(ctx.ByExpressions.ViewAll()) },
 	}
 }
 

@@ -27,39 +27,24 @@ type generated[C, P any] func(C, P) (reconcile.Result, error)
 func (f generated[C, P]) Reconcile(ctx C, obj P) (reconcile.Result, error) { return f(ctx, obj) }
 
 // Consumers runs a Consumer when its Secret changes. The result is the Consumer's generation.
-func Consumers(mgr manager.Manager, side Side, probe *Probe) error {
-	if side == Kindred {
+func Consumers(mgr manager.Manager, o Operator) error {
+	if o.Side == Kindred {
 		return consumer.Setup(mgr, generated[*consumer.Context, *benchv1.Consumer](func(_ *consumer.Context, c *benchv1.Consumer) (reconcile.Result, error) {
-			return probe.run(c.Name, func() (int, error) { return int(c.Generation), nil })
-		}), consumer.WithSources(probe.source()))
+			return o.Probe.run(c.Name, func() (int, error) { return int(c.Generation), nil })
+		}), consumer.WithSources(o.Probe.source()))
 	}
 
-	p := newPeer(mgr, side, probe)
+	p := newPeer(mgr, o)
 	if err := p.index(&benchv1.Consumer{}, secretIndex, consumedSecret); err != nil {
 		return err
 	}
 	opts := []builder.WatchesOption{p.secondaries()}
-	if side != Book {
+	if o.Side != Book {
 		opts = append(opts, builder.OnlyMetadata)
 	}
-	find := p.consumersOf
-	if side == Limit {
-		find = firstAnswer(find)
-	}
 	return p.controllerFor(&benchv1.Consumer{}).
-		Watches(&corev1.Secret{}, p.enqueue(find, always), opts...).
+		Watches(&corev1.Secret{}, p.enqueue(p.consumersOf, always), opts...).
 		Complete(reconciler(p, func(_ context.Context, c *benchv1.Consumer) (int, error) { return int(c.Generation), nil }))
-}
-
-// firstAnswer maps one event, and gives every later one the same requests for free.
-func firstAnswer(find handler.MapFunc) handler.MapFunc {
-	var found []reconcile.Request
-	return func(ctx context.Context, obj client.Object) []reconcile.Request {
-		if found == nil {
-			found = find(ctx, obj)
-		}
-		return found
-	}
 }
 
 func consumedSecret(obj client.Object) []string { return []string{obj.(*benchv1.Consumer).Spec.Secret} }
@@ -78,17 +63,17 @@ type EndedWait struct {
 
 // WaitingConsumers has each run wait until its Consumer is enqueued again, on Flux or Kindred.
 func WaitingConsumers(workers int, ended chan<- EndedWait) Setup {
-	return func(mgr manager.Manager, side Side, probe *Probe) error {
+	return func(mgr manager.Manager, o Operator) error {
 		options := controller.Options{MaxConcurrentReconciles: workers}
 		wait := func(run, interrupt context.Context, name string) {
-			probe.Runs.Add(1)
+			o.Probe.Runs.Add(1)
 			<-interrupt.Done()
 			select {
 			case ended <- EndedWait{name, time.Now()}:
 			case <-run.Done():
 			}
 		}
-		if side == Kindred {
+		if o.Side == Kindred {
 			// Flux's wrapper collapses no bursts, so this side must not either.
 			return consumer.Setup(mgr, generated[*consumer.Context, *benchv1.Consumer](func(ctx *consumer.Context, c *benchv1.Consumer) (reconcile.Result, error) {
 				interrupt, stop := ctx.UntilEnqueued()
@@ -98,7 +83,7 @@ func WaitingConsumers(workers int, ended chan<- EndedWait) Setup {
 			}), consumer.WithControllerOptions(options), consumer.ConfigureSecret(consumer.Debounce(0)))
 		}
 
-		p := newPeer(mgr, side, probe)
+		p := newPeer(mgr, o)
 		if err := p.index(&benchv1.Consumer{}, secretIndex, consumedSecret); err != nil {
 			return err
 		}

@@ -24,14 +24,14 @@ func slowLookUp(key client.ObjectKey) client.ObjectKey {
 }
 
 // Mirrors runs a Mirror when the ConfigMap of its name changes. The result is that one's load.
-func Mirrors(mgr manager.Manager, side Side, probe *Probe) error {
-	if side == Kindred {
-		return mirror.Setup(mgr, generatedMirrors{probe})
+func Mirrors(mgr manager.Manager, o Operator) error {
+	if o.Side == Kindred {
+		return mirror.Setup(mgr, generatedMirrors{o.Probe})
 	}
 
-	p := newPeer(mgr, side, probe)
+	p := newPeer(mgr, o)
 	b := p.controllerFor(&benchv1.Mirror{})
-	if side == Custom {
+	if o.Side == Custom {
 		if err := p.mapInSecondController(); err != nil {
 			return err
 		}

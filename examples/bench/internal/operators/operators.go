@@ -6,8 +6,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
@@ -19,6 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	benchv1 "github.com/kindred-gen/kindred/examples/bench/api/v1"
+	"github.com/kindred-gen/kindred/examples/bench/internal/handwritten"
+	dbv1 "github.com/kindred-gen/kindred/examples/database/api/v1"
 	kindred "github.com/kindred-gen/kindred/runtime"
 )
 
@@ -30,88 +35,112 @@ const (
 	Book Side = "book"
 	// Tuned adds what controller-runtime offers.
 	Tuned Side = "tuned"
-	// Custom is Tuned plus machinery written for the one workload.
+	// Copying is Tuned, but a run's reads return copies, as Get and List of a handle do.
+	Copying Side = "copying"
+	// Custom is Tuned or Update, plus machinery written for the one workload.
 	Custom Side = "custom"
-	// Flux is Tuned inside the wrapper from fluxcd/pkg/runtime.
+	// Flux is Tuned with a package from fluxcd/pkg.
 	Flux Side = "flux"
 	// Bare has the informers and the queue, and no relations.
 	Bare Side = "bare"
-	// Limit is Tuned less all that a controller could save. It is fit only for the one workload.
-	Limit Side = "limit"
+	// Apply is the database operator with server-side apply, for the children that differ.
+	Apply Side = "apply"
+	// PlainApply applies every child in every run.
+	PlainApply Side = "plain-apply"
+	// Update is the database operator with CreateOrUpdate.
+	Update Side = "update"
+	// Consistent is Tuned or Update, with a client that reads its own writes.
+	Consistent Side = "consistent"
 	// Kindred is generated.
 	Kindred Side = "kindred"
 )
 
-// Workers is every side's MaxConcurrentReconciles.
+// ShardLabel says which replica an object is for.
+const ShardLabel = "bench.example.com/shard"
+
+// Workers is every side's MaxConcurrentReconciles, except in the database operator.
 const Workers = 4
 
 // Scheme knows every kind that the benchmark has a Go type for.
 var Scheme = runtime.NewScheme()
 
 func init() {
-	utilruntime.Must(corev1.AddToScheme(Scheme))
-	utilruntime.Must(benchv1.AddToScheme(Scheme))
+	for _, add := range []func(*runtime.Scheme) error{corev1.AddToScheme, appsv1.AddToScheme, rbacv1.AddToScheme, benchv1.AddToScheme, dbv1.AddToScheme} {
+		utilruntime.Must(add(Scheme))
+	}
 }
 
 // Setup adds one side's controller to a manager.
-type Setup func(manager.Manager, Side, *Probe) error
+type Setup func(manager.Manager, Operator) error
+
+// Settings say what an operator is to see and do, beyond its side's way.
+type Settings struct {
+	// Namespace, if set, is the only one in the cache.
+	Namespace string
+	// Shard, if set, is the ShardLabel of the Clusters in the cache.
+	Shard string
+	// RememberSecrets gives any hand-written database operator the Custom side's cache of Secrets.
+	RememberSecrets bool
+}
 
 // Operator is a controller in a manager of its own.
 type Operator struct {
-	Setup     Setup
-	Side      Side
-	Probe     *Probe
-	Namespace string
-	// NewInformer, if set, replaces the API server as the source of objects.
+	Setup Setup
+	Side  Side
+	Probe *Probe
+	Settings
+	// NewInformer is optional.
 	NewInformer func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer
 }
 
-// Run serves until ctx ends. The managers of two sides differ only in the cache's transform.
+// Run serves until ctx ends.
 func (o Operator) Run(ctx context.Context, cfg *rest.Config) error {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS = -1
 	mgr, err := manager.New(cfg, manager.Options{
-		Scheme:  Scheme,
-		Logger:  logr.Discard(),
-		Metrics: server.Options{BindAddress: "0"},
-		Cache: cache.Options{
-			// DefaultNamespaces would add a REST mapping to each of the peers' reads.
-			DefaultFieldSelector: fields.OneTermEqualSelector("metadata.namespace", o.Namespace),
-			DefaultTransform:     o.Side.transform(),
-			NewInformer:          o.NewInformer,
-		},
+		Scheme:     Scheme,
+		Logger:     logr.Discard(),
+		Metrics:    server.Options{BindAddress: "0"},
+		Cache:      o.cache(),
+		Client:     client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(o.Side == Consistent)}},
 		Controller: config.Controller{MaxConcurrentReconciles: Workers, SkipNameValidation: new(true), CacheSyncTimeout: time.Hour},
 	})
 	if err != nil {
 		return err
 	}
-	if err := o.Setup(mgr, o.Side, o.Probe); err != nil {
+	if err := o.Setup(mgr, o); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
 }
 
-func (s Side) transform() toolscache.TransformFunc {
-	strip := cache.TransformStripManagedFields()
-	switch s {
-	case Book:
-		return nil
-	case Custom:
-		return func(obj any) (any, error) {
-			if obj, ok := obj.(client.Object); ok && obj.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" {
-				obj.SetAnnotations(nil)
-			}
-			return strip(obj)
-		}
-	case Kindred:
-		return func(obj any) (any, error) {
-			obj, err := strip(obj)
-			if err != nil {
-				return nil, err
-			}
-			return kindred.TrimMetadata(obj)
-		}
-	default:
-		return strip
+func (o Operator) cache() cache.Options {
+	options := cache.Options{DefaultTransform: trim, NewInformer: o.NewInformer, ByObject: map[client.Object]cache.ByObject{}}
+	switch {
+	case o.Shard != "" && o.Side != Kindred:
+		options.ByObject = handwritten.Filters()
+	case o.Side == Book:
+		options.DefaultTransform = nil
+	case o.Side == Tuned:
+		options.DefaultTransform = stripManagedFields
 	}
+	if o.Namespace != "" {
+		// DefaultNamespaces would add a REST mapping to each of the peers' reads.
+		options.DefaultFieldSelector = fields.OneTermEqualSelector("metadata.namespace", o.Namespace)
+	}
+	if o.Shard != "" {
+		options.ByObject[&dbv1.Cluster{}] = cache.ByObject{Label: labels.SelectorFromSet(labels.Set{ShardLabel: o.Shard})}
+	}
+	return options
+}
+
+var stripManagedFields = cache.TransformStripManagedFields()
+
+// trim also drops the last-applied annotation from metadata, which takes a few lines by hand.
+func trim(obj any) (any, error) {
+	obj, err := stripManagedFields(obj)
+	if err != nil {
+		return nil, err
+	}
+	return kindred.TrimMetadata(obj)
 }

@@ -22,12 +22,12 @@ type peer struct {
 	mgr   manager.Manager
 	side  Side
 	probe *Probe
-	// copying turns off deep copies for a tuned peer's reads.
+	// copying is the option for a run's reads.
 	copying client.UnsafeDisableDeepCopyOption
 }
 
-func newPeer(mgr manager.Manager, side Side, probe *Probe) peer {
-	return peer{mgr.GetClient(), mgr, side, probe, side != Book}
+func newPeer(mgr manager.Manager, o Operator) peer {
+	return peer{mgr.GetClient(), mgr, o.Side, o.Probe, o.Side != Book && o.Side != Copying}
 }
 
 func (p peer) controllerFor(primary client.Object) *builder.Builder {
@@ -92,7 +92,7 @@ func requests[T any, P object[T]](items []T, pass func(P) bool) []reconcile.Requ
 
 // listPrimaries serves map funcs, which cannot fail. Neither can a synced cache.
 func (p peer) listPrimaries(ctx context.Context, list client.ObjectList, near client.Object, opts ...client.ListOption) {
-	utilruntime.Must(p.List(ctx, list, append(opts, client.InNamespace(near.GetNamespace()), p.copying)...))
+	utilruntime.Must(p.List(ctx, list, append(opts, client.InNamespace(near.GetNamespace()), client.UnsafeDisableDeepCopyOption(p.side != Book))...))
 }
 
 // enqueue returns the side's handler. alike reports whether two states of an object map alike.

@@ -16,10 +16,10 @@ import (
 
 // Sites reads a Site's Secret, Pods and children. The result is the number of these objects, and
 // zero on the Bare side.
-func Sites(mgr manager.Manager, side Side, probe *Probe) error {
-	if side == Kindred {
+func Sites(mgr manager.Manager, o Operator) error {
+	if o.Side == Kindred {
 		return site.Setup(mgr, generated[*site.Context, *benchv1.Site](func(ctx *site.Context, s *benchv1.Site) (reconcile.Result, error) {
-			return probe.run(s.Name, func() (int, error) {
+			return o.Probe.run(s.Name, func() (int, error) {
 				_, secretErr := ctx.Secret.Get()
 				pods, podsErr := ctx.Pods.List()
 				children, err := ctx.ConfigMap.List()
@@ -28,9 +28,9 @@ func Sites(mgr manager.Manager, side Side, probe *Probe) error {
 		}))
 	}
 
-	p := newPeer(mgr, side, probe)
+	p := newPeer(mgr, o)
 	b := p.controllerFor(&benchv1.Site{})
-	if side == Bare {
+	if o.Side == Bare {
 		return b.Watches(&corev1.Secret{}, handler.Funcs{}).Watches(&corev1.Pod{}, handler.Funcs{}).Watches(&corev1.ConfigMap{}, handler.Funcs{}).
 			Complete(reconciler(p, func(context.Context, *benchv1.Site) (int, error) { return 0, nil }))
 	}

@@ -9,18 +9,18 @@ import (
 
 // The chart's layout, in pixels.
 const (
-	chartWidth, labelWidth, rightMargin = 960, 480, 70
+	chartWidth, labelWidth, rightMargin = 1100, 660, 70
 	headerHeight, rowHeight             = 76, 20
 )
 
 const metColour, missedColour = "#1f77b4", "#e07b00"
 
-// Chart draws the ratio of each line with a target as a bar on a logarithmic axis, in SVG.
-func Chart(lines []*Line) string {
-	var shown []*Line
+// chart draws the ratio of each line as a bar on a logarithmic axis, in SVG.
+func chart(lines []Line) string {
+	var shown []Line
 	least, most := 0.5, 10.0
 	for _, l := range lines {
-		if ratio, ok := l.ratio(); ok && l.Target.Text != "" {
+		if ratio, ok := l.ratio(); ok {
 			shown = append(shown, l)
 			least, most = min(least, ratio), max(most, ratio, l.Target.Ratio)
 		}
@@ -41,7 +41,7 @@ func Chart(lines []*Line) string {
 
 	draw(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="12">`, chartWidth, height)
 	box(0, 0, chartWidth, height, "#fff")
-	draw(`<text x="12" y="24" font-size="15" font-weight="bold">How many times less kindred needs than the tuned peer</text>`)
+	draw(`<text x="12" y="24" font-size="15" font-weight="bold">How many times less kindred needs than the best peer</text>`)
 	box(12, 35, 12, 12, metColour)
 	text(30, 45, "start", "target met")
 	box(112, 35, 12, 12, missedColour)
@@ -68,7 +68,7 @@ func Chart(lines []*Line) string {
 		if mark := x(max(l.Target.Ratio, 1)); mark > end && mark < end+50 {
 			end = mark
 		}
-		text(end+6, y+14, "start", figure(ratio)+"×")
+		text(end+6, y+14, "start", number(ratio)+"×")
 	}
 	draw(`</svg>`)
 	return out.String()
