@@ -17,6 +17,8 @@ func jobIn(namespace, operator string, primaries int) job {
 	return job{Operator: operator, Settings: operators.Settings{Namespace: namespace}, Primaries: primaries}
 }
 
+func (j job) label() string { return operators.Operator{Side: j.Side, Settings: j.Settings}.Label() }
+
 func (j job) process(ctx context.Context) (*exec.Cmd, error) {
 	self, selfErr := os.Executable()
 	encoded, err := json.Marshal(j)
@@ -35,7 +37,7 @@ type child struct {
 
 // start runs the job's operator until it is stopped or ctx ends. The phase names its first profiles.
 func (l *lab) start(ctx context.Context, j job, phase string) (*child, error) {
-	j.Kubeconfig, j.Profile = l.kubeconfig, l.profileName(j.Side, phase)
+	j.Kubeconfig, j.Profile = l.kubeconfig, l.profileName(j.label(), phase)
 	process, err := j.process(ctx)
 	if err != nil {
 		return nil, err
@@ -88,15 +90,15 @@ func (r reading) active() time.Time {
 	return r.Traffic.Active
 }
 
-// until returns the first reading that passes while the operator has been quiet for a spell, and so
-// has the watch. It waits for as long as there are runs.
-func (c *child) until(ctx context.Context, what string, result int, passes func(reading) bool) (reading, error) {
-	for began := time.Now(); ; time.Sleep(quietSpell / 3) {
+// until returns the first reading that passes once the operator has been quiet for so long. It is
+// patient for as long as there are runs.
+func (c *child) until(ctx context.Context, what string, quiet time.Duration, result int, passes func(reading) bool) (reading, error) {
+	for began := time.Now(); ; time.Sleep(quiet / 3) {
 		answer, err := c.ask(question{Result: result})
 		switch err = errors.Join(err, ctx.Err()); {
 		case err != nil:
 			return answer, fmt.Errorf("waiting for %s of %s: %w", what, c.Side, err)
-		case passes(answer) && min(time.Since(began), time.Since(answer.active())) > quietSpell+c.Faults.Lag:
+		case passes(answer) && min(time.Since(began), time.Since(answer.active())) > quiet+c.Faults.Lag:
 			return answer, nil
 		case min(time.Since(began), time.Since(answer.Ran)) > patience, time.Since(began) > 10*patience:
 			return answer, fmt.Errorf("no end to waiting for %s of %s, at %+v", what, c.Side, answer)
@@ -106,7 +108,7 @@ func (c *child) until(ctx context.Context, what string, result int, passes func(
 
 // settled answers once so many primaries have the result and the operator is quiet.
 func (c *child) settled(ctx context.Context, primaries int, q question) (reading, error) {
-	if _, err := c.until(ctx, fmt.Sprintf("%d primaries to reach %d", primaries, q.Result), q.Result, func(r reading) bool { return r.Count >= primaries }); err != nil {
+	if _, err := c.until(ctx, fmt.Sprintf("%d primaries to reach %d", primaries, q.Result), quietSpell, q.Result, func(r reading) bool { return r.Count >= primaries }); err != nil {
 		return reading{}, err
 	}
 	return c.ask(q)

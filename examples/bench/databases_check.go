@@ -30,8 +30,9 @@ type outcome struct {
 }
 
 type summary struct {
-	reason   string
-	observed int64
+	reason string
+	// observed is set where observedGeneration is the generation.
+	observed bool
 	children int
 	// rollouts is the StatefulSet's generation.
 	rollouts int64
@@ -71,8 +72,8 @@ func (o *outcome) add(obj client.Object) {
 	}
 	switch obj := obj.(type) {
 	case *dbv1.Cluster:
-		note("finalizers", obj.Finalizers)
-		o.observed = obj.Status.ObservedGeneration
+		note(obj.Finalizers, obj.Status.ObservedGeneration)
+		o.observed = obj.Status.ObservedGeneration == obj.Generation
 		for _, c := range obj.Status.Conditions {
 			if note(c.Type, c.Status, c.Reason, c.ObservedGeneration); c.Type == "Ready" {
 				o.reason = c.Reason
@@ -112,12 +113,12 @@ func (d *databases) upsets(ctx context.Context, was summary) []upset {
 		return func(i int) error { return d.patch(ctx, d.cluster(i), `{"spec":{%s}}`, spec) }
 	}
 	return []upset{
-		{"one replica", edit(`"replicas":1`), summary{"DatabaseNotReady", was.observed, 4, was.rollouts + 1}},
-		{"a missing Class", edit(`"class":"missing"`), summary{"ClassNotFound", was.observed, 5, was.rollouts}},
-		{"a missing certificate", edit(`"tls":"missing"`), summary{"TLSNotFound", was.observed, 5, was.rollouts}},
-		{"an immutable field", edit(`"storage":"2Gi"`), summary{"DatabaseImmutable", was.observed + 1, 5, was.rollouts}},
-		{"suspension", edit(`"suspend":true,"replicas":1`), was},
-		{"deletion", func(i int) error { return d.api.Delete(ctx, d.cluster(i)) }, summary{"", 0, 4, was.rollouts}},
+		{"one replica", edit(`"replicas":1`), summary{"DatabaseNotReady", false, 4, was.rollouts + 1}},
+		{"a missing Class", edit(`"class":"missing"`), summary{"ClassNotFound", false, 5, was.rollouts}},
+		{"a missing certificate", edit(`"tls":"missing"`), summary{"TLSNotFound", false, 5, was.rollouts}},
+		{"an immutable field", edit(`"storage":"2Gi"`), summary{"DatabaseImmutable", true, 5, was.rollouts}},
+		{"suspension", edit(`"suspend":true,"replicas":1`), summary{was.reason, false, 5, was.rollouts}},
+		{"deletion", func(i int) error { return d.api.Delete(ctx, d.cluster(i)) }, summary{"", false, 4, was.rollouts}},
 		{"a new certificate", func(i int) error {
 			return d.patch(ctx, &corev1.Secret{ObjectMeta: d.meta(i, "tls-", "")}, `{"stringData":{"tls.crt":%q}}`, rand.Text())
 		}, summary{"DatabaseNotReady", was.observed, 5, was.rollouts + 1}},

@@ -40,7 +40,7 @@ var (
 // lab is what rows measure with.
 type lab struct {
 	plane      *controlplane.Plane
-	api        client.Client
+	api        client.WithWatch
 	kubeconfig string
 	profiles   string
 	// tiny cuts the repeats to those that check the results.
@@ -56,7 +56,7 @@ func newLab(plane *controlplane.Plane, profiles string) (l *lab, err error) {
 	l = &lab{plane: plane, profiles: profiles}
 	cfg := rest.CopyConfig(plane.Config)
 	cfg.QPS = -1
-	if l.api, err = client.New(cfg, client.Options{Scheme: operators.Scheme}); err != nil {
+	if l.api, err = client.NewWithWatch(cfg, client.Options{Scheme: operators.Scheme}); err != nil {
 		return nil, err
 	}
 	if l.kubeconfig, err = plane.Kubeconfig(cfg); err != nil || profiles == "" {
@@ -131,7 +131,7 @@ func (l *lab) withFed(ctx context.Context, op operators.Operator, initial []clie
 		}
 		settle(op.Probe)
 		runtime.GC()
-		return l.withProfile(op.Side, func() error { return work(ctx, events) })
+		return l.withProfile(op.Label(), func() error { return work(ctx, events) })
 	})
 }
 

@@ -37,8 +37,16 @@ type row struct {
 
 var rows = []row{
 	{"operator", wholeOperator, "primaries", 10, []int{1000, 10_000}},
+	{"children", children, "primaries", 10, []int{1000}},
+	{"reads", twoHops, "primaries", 200, []int{2000, 20_000}},
+	{"references", references, "primaries", 20, []int{2000, 20_000, 200_000}},
 	{"selectors", selectors, "primaries", 20, []int{2000, 20_000, 200_000}},
 	{"expressions", expressions, "primaries", 20, []int{2000, 20_000}},
+	{"faults", faults, "primaries", 2, []int{200}},
+	{"controllers", manyControllers, "Pods", 50, []int{100_000}},
+	{"inspect", inspectCPU, "primaries", 10, []int{1000}},
+	{"inspect-memory", inspectMemory, "primaries", 10, []int{10_000}},
+	{"shards", shards, "primaries", 6, []int{3000}},
 	{"fanout", fanOut, "primaries", 20, []int{2000, 20_000}},
 	{"restart", restart, "primaries", 20, []int{2000}},
 	{"runs", runs, "primaries", 1, []int{10}},

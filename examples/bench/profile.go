@@ -7,12 +7,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/pprof"
-
-	"github.com/kindred-gen/kindred/examples/bench/internal/operators"
 )
 
 // profileName returns the path of a side's next profiles without their endings, or "" unless they are wanted.
-func (l *lab) profileName(side operators.Side, phase string) string {
+func (l *lab) profileName(side string, phase string) string {
 	if l.profiles == "" {
 		return ""
 	}
@@ -38,7 +36,7 @@ func startProfile(name string) (stop func() error, _ error) {
 	}, pprof.StartCPUProfile(cpu)
 }
 
-func (l *lab) withProfile(side operators.Side, work func() error) error {
+func (l *lab) withProfile(side string, work func() error) error {
 	stop, err := startProfile(l.profileName(side, "all"))
 	if err != nil {
 		return err

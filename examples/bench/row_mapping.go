@@ -3,13 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
 	benchv1 "github.com/kindred-gen/kindred/examples/bench/api/v1"
@@ -75,56 +73,6 @@ func timeToEnqueue(ctx context.Context, probe *operators.Probe, count int, send 
 	return time.Since(sent)
 }
 
-func selectors(ctx context.Context, l *lab, count int) error {
-	mapped := l.meter(report.Seconds, report.Times(500), "Map one Pod to the primary that selects it").grows(report.Flat).leads()
-	return mapPods(ctx, l, count, mapped, byLabels)
-}
-
-func expressions(ctx context.Context, l *lab, count int) error {
-	if err := mapPods(ctx, l, count, l.meter(report.Seconds, level, "Map one Pod among `In`, `Exists` and `NotIn` expressions"), byExpressions); err != nil {
-		return err
-	}
-	// No index helps here. The first few primaries exclude all Pods but their own, and the rest all.
-	return mapPods(ctx, l, count, l.meter(report.Seconds, level, "Map one Pod among selectors with only `NotIn`"), func(app int) *metav1.LabelSelector {
-		excluded := metav1.LabelSelectorRequirement{Key: "tier", Operator: metav1.LabelSelectorOpNotIn, Values: []string{"web"}}
-		if app < l.podEvents() {
-			excluded.Key, excluded.Values = "app", nil
-			for other := range l.podEvents() {
-				if other != app {
-					excluded.Values = append(excluded.Values, operators.Name(other))
-				}
-			}
-		}
-		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{excluded}}
-	})
-}
-
-// podEvents is at most the least size.
-func (l *lab) podEvents() int { return l.repeats(20, 3) }
-
-// mapPods creates Pods that one primary each selects. That one must run and find it, and no other.
-func mapPods(ctx context.Context, l *lab, count int, mapped *meter, selector func(app int) *metav1.LabelSelector) error {
-	mapped.also(operators.Custom, level, selectorIndex)
-	return l.inTurns(1, sidesWithCustom, patience, func(side operators.Side) error {
-		probe := operators.NewProbe(count)
-		initial := objects(count, func(i int) *benchv1.Balancer { return newBalancer(fedNamespace, i, selector(i)) })
-		return l.withFed(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe}, initial, count, func(ctx context.Context, events *feed.Feed) error {
-			for app := range l.podEvents() {
-				send := events.Prepare(watch.Added, newPod(fedNamespace, app, app))
-				seconds, err := mapTime(func() error {
-					send()
-					return await(ctx, fmt.Sprint("primary ", app, " to find its Pod"), time.Millisecond, func() (bool, error) { return probe.Result(app) == 1, nil })
-				})
-				if err != nil {
-					return err
-				}
-				mapped.add(side, seconds)
-			}
-			return expect("runs", int(probe.Runs.Load()), count+l.podEvents())
-		})
-	})
-}
-
 // restart starts an operator on a full cluster. Every primary must find its Pods.
 func restart(ctx context.Context, l *lab, primaries int) error {
 	pods := primaries * 5 / 2
@@ -144,7 +92,7 @@ func restart(ctx context.Context, l *lab, primaries int) error {
 		runtime.GC()
 		probe, began := operators.NewProbe(primaries), time.Now()
 		return l.with(ctx, operators.Operator{Setup: operators.Balancers, Side: side, Probe: probe, Settings: operators.Settings{Namespace: namespace}}, func(ctx context.Context) error {
-			err := l.withProfile(side, func() error {
+			err := l.withProfile(string(side), func() error {
 				// Half of the primaries have two Pods, and half three.
 				return errors.Join(awaitResults(ctx, probe, primaries-primaries/2, 2), awaitResults(ctx, probe, primaries/2, 3))
 			})

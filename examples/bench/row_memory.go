@@ -64,7 +64,7 @@ func secretCache(ctx context.Context, l *lab, count int) error {
 				return err
 			}
 			for _, c := range children {
-				if _, err := c.until(ctx, "a second run", 0, func(r reading) bool { return r.Runs >= 2 }); err != nil {
+				if _, err := c.until(ctx, "a second run", quietSpell, 0, func(r reading) bool { return r.Runs >= 2 }); err != nil {
 					return err
 				}
 			}

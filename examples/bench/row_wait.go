@@ -3,14 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	benchv1 "github.com/kindred-gen/kindred/examples/bench/api/v1"
 	"github.com/kindred-gen/kindred/examples/bench/internal/feed"
 	"github.com/kindred-gen/kindred/examples/bench/internal/operators"
 	"github.com/kindred-gen/kindred/examples/bench/internal/report"
@@ -27,11 +24,8 @@ func endedWait(ctx context.Context, l *lab, waiting int) error {
 	bySecret := l.meter(report.Seconds, target, "From a Secret's update to the ended wait")
 	return l.inTurns(6, []operators.Side{operators.Flux, operators.Kindred}, patience, func(side operators.Side) error {
 		probe, ended := operators.NewProbe(waiting), make(chan operators.EndedWait, waiting)
-		initial := slices.Concat(
-			objects(waiting, func(i int) *benchv1.Consumer { return newConsumer(fedNamespace, i, i) }),
-			objects(waiting, func(i int) *corev1.Secret { return newSecret(fedNamespace, i) }))
 		op := operators.Operator{Setup: operators.WaitingConsumers(waiting, ended), Side: side, Probe: probe}
-		return l.withFed(ctx, op, initial, waiting, func(ctx context.Context, events *feed.Feed) error {
+		return l.withFed(ctx, op, consumersWithSecrets(waiting), waiting, func(ctx context.Context, events *feed.Feed) error {
 			runs := waiting
 			interrupt := func(m *meter, changed client.Object) error {
 				send, sent := events.Prepare(watch.Modified, changed), time.Now()

@@ -65,7 +65,7 @@ func (d *databases) play(ctx context.Context, j job, phases ...phase) (costs []c
 		return nil, err
 	}
 	j.Operator, j.Shard = "clusters", d.name
-	s := &scenario{databases: d, usual: summary{"Succeeded", 1, 5, 1}}
+	s := &scenario{databases: d, usual: summary{"Succeeded", true, 5, 1}}
 	defer func() { err = errors.Join(err, s.operator.stop()) }()
 	for _, p := range phases {
 		c, err := s.measure(ctx, j, p)
@@ -73,7 +73,7 @@ func (d *databases) play(ctx context.Context, j job, phases ...phase) (costs []c
 			return nil, fmt.Errorf("%s: %w", p.name, err)
 		}
 		if !d.tiny {
-			fmt.Fprintf(os.Stderr, "%s %s %s: %.1f s, %d runs, %v\n", d.name, j.Side, p.name, c.seconds, c.runs, c.requests)
+			fmt.Fprintf(os.Stderr, "%s %s %s: %.1f s, %d runs, %v\n", d.name, j.label(), p.name, c.seconds, c.runs, c.requests)
 		}
 	}
 	if _, err := s.operator.ask(question{NewPhase: true}); err != nil {
@@ -86,7 +86,7 @@ func (s *scenario) measure(ctx context.Context, j job, p phase) (c cost, err err
 	if s.last, s.busy = (reading{}), 0; p.starts {
 		err = s.operator.stop()
 	} else {
-		s.last, err = s.operator.ask(question{NewPhase: true, Profile: s.profileName(j.Side, p.name)})
+		s.last, err = s.operator.ask(question{NewPhase: true, Profile: s.profileName(j.label(), p.name)})
 	}
 	before := s.last
 	serverBefore, serverErr := s.serverCPU(ctx)
@@ -129,8 +129,8 @@ func (s *scenario) step(ctx context.Context, changes int, change func(int) error
 	if err := inParallel(changes, change); err != nil {
 		return err
 	}
-	changed := time.Since(began)
-	s.last, err = s.operator.until(ctx, fmt.Sprintf("%d runs and %d statuses", runs, statuses), 0, func(r reading) bool {
+	changed, quiet := time.Since(began), quietSpell/time.Duration(s.repeats(1, 3))
+	s.last, err = s.operator.until(ctx, fmt.Sprintf("%d runs and %d statuses", runs, statuses), quiet, 0, func(r reading) bool {
 		return r.Runs >= before.Runs+runs && r.Traffic.Statuses >= before.Traffic.Statuses+statuses
 	})
 	s.busy += max(changed, s.last.active().Sub(began))
@@ -182,7 +182,7 @@ func (s *scenario) churn(ctx context.Context) error {
 
 // edit adds a replica to each Cluster, which changes one child.
 func (s *scenario) edit(ctx context.Context) error {
-	s.usual.reason = "DatabaseNotReady"
+	s.usual.reason, s.usual.observed = "DatabaseNotReady", false
 	s.usual.rollouts++
 	return s.step(ctx, s.count, func(i int) error { return s.patch(ctx, s.cluster(i), `{"spec":{"replicas":%d}}`, replicas+1) }, 0, s.count)
 }

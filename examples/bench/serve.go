@@ -37,8 +37,13 @@ type job struct {
 	Command []string
 }
 
-var childOperators = map[string]operators.Setup{
-	"apps": operators.Apps, "consumers": operators.Consumers, "sites": operators.Sites, "clusters": operators.Clusters,
+// childOperators has each one's controller, whose name is the same on every side.
+var childOperators = map[string]struct {
+	controller string
+	setup      operators.Setup
+}{
+	"apps": {"app", operators.Apps}, "listing apps": {"app", operators.ListingApps}, "sharded apps": {"app", operators.ShardedApps},
+	"consumers": {"consumer", operators.Consumers}, "sites": {"site", operators.Sites}, "clusters": {"cluster", operators.Clusters},
 }
 
 // question asks a child's operator for a reading.
@@ -101,14 +106,14 @@ func (j job) serve() error {
 	if err != nil {
 		return err
 	}
-	if s.gauge, err = gauge.Start(controllerOf(j.Operator)); err != nil {
+	if s.gauge, err = gauge.Start(childOperators[j.Operator].controller); err != nil {
 		return err
 	}
 	if s.stopProfile, err = startProfile(j.Profile); err != nil {
 		return err
 	}
 	cfg = s.wire.Connect(cfg)
-	op := operators.Operator{Setup: childOperators[j.Operator], Side: j.Side, Probe: s.probe, Settings: j.Settings, NewInformer: s.informers.New}
+	op := operators.Operator{Setup: childOperators[j.Operator].setup, Side: j.Side, Probe: s.probe, Settings: j.Settings, NewInformer: s.informers.New}
 	return beside(context.Background(), func(ctx context.Context) error { return op.Run(ctx, cfg) }, func(ctx context.Context) error {
 		for questions, answers := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); ctx.Err() == nil; {
 			var q question
@@ -125,9 +130,6 @@ func (j job) serve() error {
 		return nil
 	})
 }
-
-// controllerOf returns the name of an operator's controller, which is that of its kind on every side.
-func controllerOf(operator string) string { return operator[:len(operator)-1] }
 
 func (s *server) answer(q question) (answer reading, err error) {
 	if q.NewPhase {

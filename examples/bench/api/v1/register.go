@@ -20,7 +20,7 @@ var GroupVersion = schema.GroupVersion{Group: "bench.example.com", Version: "v1"
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&App{}, &AppList{}, &Balancer{}, &BalancerList{}, &Bundle{}, &BundleList{},
-		&Consumer{}, &ConsumerList{}, &Mirror{}, &MirrorList{}, &Site{}, &SiteList{})
+		&Consumer{}, &ConsumerList{}, &Mirror{}, &MirrorList{}, &Site{}, &SiteList{}, &Tenant{}, &TenantList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

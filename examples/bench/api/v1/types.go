@@ -177,3 +177,31 @@ type SiteList struct {
 
 	Items []Site `json:"items"`
 }
+
+// Tenant names a ConfigMap, which names a Secret.
+//
+// +kubebuilder:object:root=true
+// +kindred:controller
+// +kindred:reads:kind=Secret
+type Tenant struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec TenantSpec `json:"spec"`
+}
+
+// TenantSpec is the desired state.
+type TenantSpec struct {
+	// +kindred:ref:kind=ConfigMap
+	Profile string `json:"profile"`
+}
+
+// TenantList is a list of Tenants.
+//
+// +kubebuilder:object:root=true
+type TenantList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Tenant `json:"items"`
+}

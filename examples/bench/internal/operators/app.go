@@ -34,7 +34,12 @@ func Child(owner client.Object, number int) *corev1.ConfigMap {
 // Apps keeps an App's finalizer, children and status. The result is its load. Apps are never deleted.
 func Apps(mgr manager.Manager, o Operator) error {
 	if o.Side == Kindred {
-		return app.Setup(mgr, generatedApps{o.Probe})
+		return app.Setup(mgr, generatedApps{o.Probe, func(ctx *app.Context, a *benchv1.App) (load int, err error) {
+			if load, err = syncChildren(ctx, ctx.Client(), a); err == nil {
+				a.Status.Load = load
+			}
+			return load, err
+		}})
 	}
 	p := newPeer(mgr, o)
 	work := p.syncAppTuned
@@ -44,15 +49,50 @@ func Apps(mgr manager.Manager, o Operator) error {
 	return p.controllerFor(&benchv1.App{}).Owns(&corev1.ConfigMap{}, p.secondaries()).Complete(reconciler(p, work))
 }
 
-type generatedApps struct{ probe *Probe }
+// ListingApps is Apps with a list of the children after their creation. The result is its length.
+func ListingApps(mgr manager.Manager, o Operator) error {
+	if o.Side == Kindred {
+		return app.Setup(mgr, generatedApps{o.Probe, func(ctx *app.Context, a *benchv1.App) (int, error) {
+			if _, err := syncChildren(ctx, ctx.Client(), a); err != nil {
+				return 0, err
+			}
+			return count(ctx.ConfigMap.ViewAll())
+		}})
+	}
+	p := newPeer(mgr, o)
+	if err := p.index(&corev1.ConfigMap{}, ownerIndex, ownerName); err != nil {
+		return err
+	}
+	return p.controllerFor(&benchv1.App{}).Owns(&corev1.ConfigMap{}, p.secondaries()).Complete(reconciler(p, func(ctx context.Context, a *benchv1.App) (int, error) {
+		var children corev1.ConfigMapList
+		_, err := p.syncAppTuned(ctx, a)
+		if err == nil {
+			err = p.listOwned(ctx, &children, a)
+		}
+		return len(children.Items), err
+	}))
+}
+
+// ShardedApps is generated, and gives an App's children its ShardLabel. The result is its value, as a number.
+func ShardedApps(mgr manager.Manager, o Operator) error {
+	return app.Setup(mgr, generatedApps{o.Probe, func(ctx *app.Context, a *benchv1.App) (int, error) {
+		children := make([]*corev1.ConfigMap, Children)
+		for i := range children {
+			children[i] = Child(a, i)
+			children[i].Labels, children[i].Data = map[string]string{ShardLabel: a.Labels[ShardLabel]}, map[string]string{ValueKey: a.Spec.Value}
+		}
+		value, _ := strconv.Atoi(a.Spec.Value) // Any other is zero.
+		return value, ctx.ConfigMap.Sync(children...)
+	}})
+}
+
+type generatedApps struct {
+	probe *Probe
+	work  func(*app.Context, *benchv1.App) (int, error)
+}
 
 func (r generatedApps) Reconcile(ctx *app.Context, a *benchv1.App) (reconcile.Result, error) {
-	return r.probe.run(a.Name, func() (load int, err error) {
-		if load, err = syncChildren(ctx, ctx.Client(), a); err == nil {
-			a.Status.Load = load
-		}
-		return load, err
-	})
+	return r.probe.run(a.Name, func() (int, error) { return r.work(ctx, a) })
 }
 
 func (generatedApps) Finalize(*app.Context, *benchv1.App) (reconcile.Result, error) {

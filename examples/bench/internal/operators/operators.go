@@ -3,6 +3,7 @@ package operators
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -25,6 +26,7 @@ import (
 	"github.com/kindred-gen/kindred/examples/bench/internal/handwritten"
 	dbv1 "github.com/kindred-gen/kindred/examples/database/api/v1"
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/inspect"
 )
 
 // Side is a way to write a controller.
@@ -77,10 +79,12 @@ type Setup func(manager.Manager, Operator) error
 type Settings struct {
 	// Namespace, if set, is the only one in the cache.
 	Namespace string
-	// Shard, if set, is the ShardLabel of the Clusters in the cache.
+	// Shard, if set, is the ShardLabel of the Clusters, Apps and ConfigMaps in the cache.
 	Shard string
 	// RememberSecrets gives any hand-written database operator the Custom side's cache of Secrets.
 	RememberSecrets bool
+	// Inspect calls inspect.Register.
+	Inspect bool
 }
 
 // Operator is a controller in a manager of its own.
@@ -105,6 +109,9 @@ func (o Operator) Run(ctx context.Context, cfg *rest.Config) error {
 		Client:     client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(o.Side == Consistent)}},
 		Controller: config.Controller{MaxConcurrentReconciles: Workers, SkipNameValidation: new(true), CacheSyncTimeout: time.Hour},
 	})
+	if err == nil && o.Inspect {
+		err = inspect.Register(inspected{mgr, o.Probe})
+	}
 	if err != nil {
 		return err
 	}
@@ -112,6 +119,25 @@ func (o Operator) Run(ctx context.Context, cfg *rest.Config) error {
 		return err
 	}
 	return mgr.Start(ctx)
+}
+
+// inspected hands the probe what the metrics server would serve.
+type inspected struct {
+	manager.Manager
+	probe *Probe
+}
+
+func (m inspected) AddMetricsServerExtraHandler(_ string, handler http.Handler) error {
+	m.probe.Inspection = handler
+	return nil
+}
+
+// Label tells the operator's profiles from those of the other sides.
+func (o Operator) Label() string {
+	if o.Inspect {
+		return "inspected"
+	}
+	return string(o.Side)
 }
 
 func (o Operator) cache() cache.Options {
@@ -129,7 +155,9 @@ func (o Operator) cache() cache.Options {
 		options.DefaultFieldSelector = fields.OneTermEqualSelector("metadata.namespace", o.Namespace)
 	}
 	if o.Shard != "" {
-		options.ByObject[&dbv1.Cluster{}] = cache.ByObject{Label: labels.SelectorFromSet(labels.Set{ShardLabel: o.Shard})}
+		for _, kind := range []client.Object{&dbv1.Cluster{}, &benchv1.App{}, &corev1.ConfigMap{}} {
+			options.ByObject[kind] = cache.ByObject{Label: labels.SelectorFromSet(labels.Set{ShardLabel: o.Shard})}
+		}
 	}
 	return options
 }

@@ -2,6 +2,7 @@ package operators
 
 import (
 	"context"
+	"net/http"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,6 +31,8 @@ type Probe struct {
 	Gate sync.RWMutex
 	// Runs counts the runs that have started, and Failures those that returned an error.
 	Runs, Failures atomic.Int64
+	// Inspection serves /debug/kindred/, where that is on.
+	Inspection http.Handler
 
 	epoch   time.Time
 	latest  atomic.Int64

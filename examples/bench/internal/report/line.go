@@ -117,6 +117,11 @@ type Target struct {
 // Times is the target of needing so many times less than the best peer.
 func Times(ratio float64) Target { return Target{Text: fmt.Sprintf("%g×", ratio), Ratio: ratio} }
 
+// AtMost is the target of needing no more than this.
+func AtMost(bound float64) Target {
+	return Target{Text: fmt.Sprintf("at most %g", bound), AtMost: max(bound, math.SmallestNonzeroFloat64)}
+}
+
 // best returns the zero figure for a line with no peer.
 func (l Line) best() Figure {
 	if len(l.Peers) == 0 {

@@ -26,7 +26,7 @@ type Faults struct {
 
 // Traffic is what has passed so far.
 type Traffic struct {
-	// Requests counts by method and resource, as in "PATCH clusters/status". Discovery has no resource.
+	// Requests counts by method and resource, as in "PATCH clusters/status" or "WATCH pods". Discovery has no resource.
 	Requests map[string]int
 	// Statuses counts the writes of a status that succeeded.
 	Statuses int
@@ -114,7 +114,11 @@ func (t transport) RoundTrip(request *http.Request) (response *http.Response, er
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.requests[request.Method+" "+resource]++
+	if watch {
+		w.requests["WATCH "+resource]++
+	} else {
+		w.requests[request.Method+" "+resource]++
+	}
 	if err == nil && response.StatusCode == http.StatusOK && request.Method != http.MethodGet && strings.HasSuffix(resource, "/status") {
 		w.statuses++
 	}
