@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/diff"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,7 +47,8 @@ func (d *databases) outcomes(ctx context.Context, namespace string) (map[string]
 	for _, list := range []client.ObjectList{
 		&dbv1.ClusterList{}, &appsv1.StatefulSetList{}, &corev1.ServiceList{}, &corev1.SecretList{}, &rbacv1.ClusterRoleBindingList{}, &corev1.EventList{},
 	} {
-		if err := d.api.List(ctx, list, client.InNamespace(namespace)); err != nil {
+		// The unrelated Secrets have that label.
+		if err := d.api.List(ctx, list, client.InNamespace(namespace), &client.ListOptions{Raw: &metav1.ListOptions{LabelSelector: "!app"}}); err != nil {
 			return nil, err
 		}
 		if err := apimeta.EachListItem(list, func(item runtime.Object) error {

@@ -140,7 +140,7 @@ func choose(names, sizes string) (chosen []row, _ error) {
 
 // measureAlone gives the row a control plane of its own, so that no figure depends on the rows before it.
 func measureAlone(ctx context.Context, r row, profiles string) (measured report.Run, err error) {
-	plane, err := controlplane.Start(planeOptions)
+	plane, err := startPlane()
 	if err != nil {
 		return measured, err
 	}
@@ -149,8 +149,6 @@ func measureAlone(ctx context.Context, r row, profiles string) (measured report.
 	if err != nil {
 		return measured, err
 	}
-	// The API server holds up each create for 2 s until its CRD is 5 s old.
-	time.Sleep(5 * time.Second)
 	for _, size := range r.sizes {
 		began := time.Now()
 		lines, err := l.measure(ctx, r, size)
@@ -163,6 +161,20 @@ func measureAlone(ctx context.Context, r row, profiles string) (measured report.
 	return measured, err
 }
 
+func startPlane() (*controlplane.Plane, error) {
+	// The API server's CPU sets the pace of a run, so it collects less often. Operators must not inherit that.
+	if err := os.Setenv("GOGC", "200"); err != nil {
+		return nil, err
+	}
+	defer os.Unsetenv("GOGC")
+	plane, err := controlplane.Start(planeOptions)
+	if err == nil {
+		// It holds up each create for 2 s until the CRD is 5 s old.
+		time.Sleep(5 * time.Second)
+	}
+	return plane, err
+}
+
 func machine(plane *controlplane.Plane) (string, error) {
 	server, err := discovery.NewDiscoveryClientForConfigOrDie(plane.Config).ServerVersion()
 	if err != nil {
@@ -173,6 +185,6 @@ func machine(plane *controlplane.Plane) (string, error) {
 	if model := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(cpuinfo); model != nil {
 		processor = string(model[1])
 	}
-	return fmt.Sprintf("Measured on %d cores (%s, %s/%s), which also ran etcd and kube-apiserver %s. Built with %s.",
+	return fmt.Sprintf("Measured on %d cores (%s, %s/%s), which also ran etcd and kube-apiserver %s with `GOGC=200`. Built with %s.",
 		runtime.NumCPU(), processor, runtime.GOOS, runtime.GOARCH, server.GitVersion, runtime.Version()), nil
 }
