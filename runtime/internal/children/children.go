@@ -21,6 +21,8 @@ type Set struct {
 	relation.Reader
 	Controller *Controller
 	Client     client.Client
+	// PrimaryConfirmed is set where this run has had the primary from the API server.
+	PrimaryConfirmed bool
 	// Ensured is the run's. It has the children that Sync spares although an earlier run may have applied them.
 	Ensured *sync.Map
 }

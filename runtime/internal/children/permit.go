@@ -25,7 +25,7 @@ func (c *child) permit(live client.Object) error {
 	}
 	if live == nil || !c.isOurs(live) {
 		// No garbage collector would make up for a cache that is behind.
-		if going, err := c.primaryIsGoing(c.needsMark(c.key.Namespace)); err != nil {
+		if going, err := c.primaryIsGoing(c.needsMark(c.key.Namespace) && !c.PrimaryConfirmed); err != nil {
 			return err
 		} else if going {
 			return outcome.New(outcome.Waiting, "Deleting", fmt.Errorf("%s is not made, because its owner is being deleted", c.describe(c.key)))

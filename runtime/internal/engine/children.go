@@ -10,7 +10,8 @@ import (
 // Children returns those of one kind of an owns relation.
 func (r *Run) Children(topic cause.Topic) (children.Set, error) {
 	reader, err := r.Reader(topic)
-	return children.Set{Reader: reader, Controller: &r.engine.children, Client: r.client, Ensured: &r.ensured}, err
+	confirmed := r.draft != nil && r.draft.Confirmed
+	return children.Set{Reader: reader, Controller: &r.engine.children, Client: r.client, PrimaryConfirmed: confirmed, Ensured: &r.ensured}, err
 }
 
 // ReleaseChildren implements [lifecycle.Run]. A deletion that orphans its dependents spares these too.

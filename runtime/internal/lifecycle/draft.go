@@ -15,7 +15,9 @@ import (
 // Draft is a run's copy of its primary. With status=auto, its status is saved when the run ends.
 type Draft struct {
 	// Object is the one that the user's code gets.
-	Object    client.Object
+	Object client.Object
+	// Confirmed is set where the API server has shown the primary to this run, in adding the finalizer.
+	Confirmed bool
 	lifecycle *Lifecycle
 	run       Run
 

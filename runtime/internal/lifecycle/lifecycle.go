@@ -83,7 +83,8 @@ func (r Report) requeues() bool {
 
 // Serve returns what the user's code did, and the error of any work around it.
 func (l *Lifecycle) Serve(run Run, key client.ObjectKey) (Report, error) {
-	latest, err := run.Fetch(run)
+	cached, err := run.Fetch(run)
+	latest := cached
 	if err == nil && latest != nil && l.Finalizer != "" && run.Owns(latest) {
 		latest, err = l.setFinalizer(run, run, latest, true)
 	}
@@ -98,6 +99,7 @@ func (l *Lifecycle) Serve(run Run, key client.ObjectKey) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	draft.Confirmed = latest != cached
 	finalizing := l.Finalizer != "" && latest.GetDeletionTimestamp() != nil
 	if !finalizing && l.Suspended != nil && l.Suspended(latest) {
 		saved, err := draft.save(false, true)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,7 +28,7 @@ func Of(obj client.Object, gvk schema.GroupVersionKind) (State, string) {
 	if gvk.Group == "" && (gvk.Kind == "Secret" || gvk.Kind == "ConfigMap") && obj.GetDeletionTimestamp() == nil {
 		return Ready, ""
 	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+	fields, err := fieldsOf(obj)
 	if err != nil {
 		return Pending, err.Error()
 	}

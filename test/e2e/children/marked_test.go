@@ -52,9 +52,11 @@ func TestMarkedChildrenWakeTheirPrimaryAndGoWithIt(t *testing.T) {
 	harness.Want(t, "runs", len(r.start()), 1)
 	remote, role := r.children()
 	harness.Want(t, "ownerReferences", len(remote.OwnerReferences)+len(role.OwnerReferences), 0)
+	harness.Want(t, "GETs of the primary in the run that adds the finalizer", len(r.Wire.Requests(harness.On("parents", "get"))), 0)
 
 	r.Delete(role)
 	r.WantRuns(1)
+	harness.Want(t, "GETs of the primary in a later run", len(r.Wire.Requests(harness.On("parents", "get"))), 1)
 	r.Patch(remote, `{"metadata":{"annotations":null},"data":{"key":"theirs"}}`)
 	r.wantEnd()
 	remote, role = r.children()

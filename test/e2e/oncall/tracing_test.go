@@ -60,7 +60,7 @@ func (r traced) only(name string, spans tracetest.SpanStubs) tracetest.SpanStub 
 func attributesOf(span tracetest.SpanStub) string {
 	var all []string
 	for _, a := range span.Attributes {
-		all = append(all, strings.TrimPrefix(string(a.Key), "kindred.")+"="+a.Value.Emit())
+		all = append(all, strings.TrimPrefix(string(a.Key), "kindred.")+"="+fmt.Sprint(a.Value.AsInterface()))
 	}
 	return strings.Join(all, " ")
 }
@@ -72,7 +72,7 @@ func (r traced) wantLink(spans tracetest.SpanStubs, cause string) {
 	if len(links) != 1 || !links[0].SpanContext.Equal(r.only("run desk", spans).SpanContext) {
 		r.T.Fatalf("for %q the links are %v", cause, links)
 	}
-	r.wantText("the link's cause", links[0].Attributes[0].Value.Emit(), "Primary: ConfigMap ns/c "+cause)
+	r.wantText("the link's cause", links[0].Attributes[0].Value.AsString(), "Primary: ConfigMap ns/c "+cause)
 }
 
 func (r traced) wantNoLink(spans tracetest.SpanStubs) {
