@@ -61,8 +61,11 @@ type engine struct {
 	// ctx is the source's, and ends with the manager.
 	ctx        context.Context
 	prioritize bool
-	activation sync.Once
-	background sync.WaitGroup
+	// Workers also start where the sources have not synced: as the manager stops, and after a failed warm-up.
+	synced atomic.Bool
+	// start and activation add to background, so both are spent before anybody waits for that.
+	start, activation sync.Once
+	background        sync.WaitGroup
 	// droppedFirstRun is set once a predicate has rejected the creation of a primary that is ours.
 	droppedFirstRun atomic.Bool
 	// uncovered holds the namespaces outside the cache that have been reported.

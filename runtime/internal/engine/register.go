@@ -102,7 +102,16 @@ func (e *engine) withCause(construct func(*reconcile.Request) logr.Logger) func(
 func (e *engine) queue() schedule.Queue {
 	return schedule.Queue{
 		Scheduler: e.Scheduler, Normalize: e.Primary.Normalize,
-		BeforeGet: func() { e.activation.Do(e.activate) }, AfterShutDown: e.background.Wait,
+		BeforeGet: func() {
+			if e.synced.Load() {
+				e.activation.Do(e.activate)
+			}
+		},
+		AfterShutDown: func() {
+			e.start.Do(func() {})
+			e.activation.Do(func() {})
+			e.background.Wait()
+		},
 	}
 }
 
@@ -113,11 +122,13 @@ type watches struct{ *engine }
 func (s watches) String() string { return "kindred relations of " + s.Name }
 
 func (s watches) Start(ctx context.Context, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	s.ctx = ctx
-	for _, c := range s.narrow {
-		s.background.Go(func() { _ = c.Start(ctx) }) // It fails only when started twice.
-	}
-	s.view.Start(ctx, &s.background)
+	s.start.Do(func() {
+		s.ctx = ctx
+		for _, c := range s.narrow {
+			s.background.Go(func() { _ = c.Start(ctx) }) // It fails only when started twice.
+		}
+		s.view.Start(ctx, &s.background)
+	})
 	return nil
 }
 
@@ -136,5 +147,7 @@ func (s watches) WaitForSync(ctx context.Context) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
-	return errors.Join(troubles...)
+	err := errors.Join(troubles...)
+	s.synced.Store(err == nil)
+	return err
 }

@@ -19,7 +19,7 @@ type Queue struct {
 	*Scheduler
 	// Normalize drops the namespace from a cluster-scoped primary's key.
 	Normalize func(client.ObjectKey) client.ObjectKey
-	// BeforeGet is called before each dequeue. The first comes once this replica leads and its sources have synced.
+	// BeforeGet is called before each dequeue. The first comes once this replica leads.
 	BeforeGet func()
 	// AfterShutDown holds up a worker's end, and with that the manager's stop.
 	AfterShutDown func()
