@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -30,12 +31,14 @@ type call struct {
 	key         client.ObjectKey
 	subresource string
 	selector    labels.Selector
+	fields      fields.Selector
 	metadata    bool
 }
 
 func parseCall(req *http.Request) call {
 	path := strings.Split(req.URL.Path[strings.Index(req.URL.Path, "/v1/")+len("/v1/"):], "/")
 	c := call{Request: req, selector: must(labels.Parse(req.URL.Query().Get("labelSelector"))), metadata: strings.Contains(req.Header.Get("Accept"), "as=Partial")}
+	c.fields = must(fields.ParseSelector(req.URL.Query().Get("fieldSelector")))
 	if path[0] == "namespaces" {
 		c.key.Namespace, path = path[1], path[2:]
 	}
@@ -56,7 +59,8 @@ func (c call) verb() string {
 }
 
 func (c call) covers(obj client.Object) bool {
-	return obj != nil && (c.key.Namespace == "" || c.key.Namespace == obj.GetNamespace()) && c.selector.Matches(labels.Set(obj.GetLabels()))
+	return obj != nil && (c.key.Namespace == "" || c.key.Namespace == obj.GetNamespace()) && c.selector.Matches(labels.Set(obj.GetLabels())) &&
+		c.fields.Matches(fields.Set{"metadata.namespace": obj.GetNamespace(), "metadata.name": obj.GetName()})
 }
 
 // shown is the object in the form that the call asks for.

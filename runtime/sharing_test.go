@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -216,5 +217,35 @@ func TestObjectThatMovesBetweenARunsListsWakesItWhateverOnSays(t *testing.T) {
 		put(s.server, configMapKind, "a", "moving", func(c *configMap) { c.Labels["other"] = "label" })
 		pass(time.Second)
 		s.wantCount("runs for a label that no list asks about", len(s.take()), 0)
+	})
+}
+
+func TestASharedListOfAllNamespacesIsNoOlderThanAnyOfTheirWatches(t *testing.T) {
+	secrets := wiring.Relation[*App]{Name: "Secrets", Shape: wiring.Owns, MetadataOnly: true, Kinds: []wiring.Secondary[*App]{secretWatch{Kind: secretKind}}}
+	var seen []corev1.SecretType
+	staging{
+		cluster: inNamespaces("a", cache.AllNamespaces), controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{secrets}},
+		usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+			var list corev1.SecretList
+			err := run.Client().List(run, &list)
+			for _, secret := range list.Items {
+				seen = append(seen, secret.Type)
+			}
+			<-time.After(100 * ms)
+			return reconcile.Result{}, err
+		},
+	}.play(t, func(s *stage) {
+		set := func(value corev1.SecretType) {
+			put(s.server, secretKind, "a", "shared", func(secret *corev1.Secret) { secret.Type = value })
+		}
+		set("first")
+		// Both are woken while x runs, and so before either lists.
+		s.addApps(2)
+		pass(150 * ms)
+		set("second")
+		pass(time.Second)
+		if !slices.Equal(seen, []corev1.SecretType{"first", "second"}) {
+			s.t.Errorf("the runs saw %v", seen)
+		}
 	})
 }

@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -98,7 +99,12 @@ func (s *Source) share(ctx context.Context, by *Actor, q watch.Question, ask fun
 		objects, _, err := s.Share(ctx, q, 0, ask)
 		return objects, err
 	}
-	q.Version = "after " + s.Progress(q.Key.Namespace)
+	if q.Key.Namespace == "" {
+		// The request covers the namespaces of every informer.
+		q.Version = fmt.Sprint("after ", s.AllProgress())
+	} else {
+		q.Version = "after " + s.Progress(q.Key.Namespace)
+	}
 	objects, sentAt, err := s.Share(ctx, q, max(by.wokenAt(), s.lastWrite.Load()), ask)
 	by.WokenAt(sentAt)
 	return objects, err

@@ -72,8 +72,8 @@ func resultOf(req Request, t object.Type, target state, err error) result {
 // finish takes a write's result. by is nil where the run is over.
 func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, writer client.ObjectKey, r result) {
 	var waiting []func()
-	s.lastWrite.Store(watch.Tick())
 	s.land(key, f, func(e *entry) (missed []client.ObjectKey) {
+		s.lastWrite.Store(watch.Tick()) // Under the lock, so that it never goes back.
 		if r.created || w != nil && w.conditional && r.version != w.from {
 			// The write has made this version. A store that had passed it before is from before a restore.
 			f.progress = nil
