@@ -46,10 +46,11 @@ func verdictOf(class outcome.Class, reason, message string, generation int64) (v
 func (d *Draft) conclude(class outcome.Class, reason string, err error, undecided bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.revealConditions(); !d.conditions.active {
+	if d.revealConditions(); d.conditions == nil {
 		return
 	}
-	d.conditions.active = false
+	own := d.conditions.own
+	d.conditions = nil
 	if undecided {
 		return
 	}
@@ -60,7 +61,7 @@ func (d *Draft) conclude(class outcome.Class, reason string, err error, undecide
 	all := d.lifecycle.Conditions(d.Object)
 	for i, c := range verdictOf(class, reason, message, d.generation) {
 		switch {
-		case d.conditions.own[i]:
+		case own[i]:
 		case c.Type == "":
 			meta.RemoveStatusCondition(all, conditionTypes[i])
 		default:

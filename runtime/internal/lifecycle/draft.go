@@ -28,7 +28,8 @@ type Draft struct {
 	// generation is the one that the run was given, or has written since on top of that.
 	generation int64
 	saving     bool
-	conditions conditionWatch
+	// conditions is set while the user's code runs, under conditions=auto.
+	conditions *conditionWatch
 	// announced is Ready as it was stored when the run began.
 	announced metav1.Condition
 }

@@ -16,29 +16,31 @@ const unsetMark = "\u2060"
 
 // conditionWatch finds out which of the conditions a run sets itself.
 type conditionWatch struct {
-	active bool
 	// given is each condition as the run was last left with it.
 	given verdict
 	own   [len(conditionTypes)]bool
 }
 
 func (d *Draft) watchConditions() {
-	d.conditions.active = d.lifecycle.Conditions != nil
+	if d.lifecycle.Conditions != nil {
+		d.conditions = &conditionWatch{}
+	}
 	d.markConditions()
 }
 
 func (d *Draft) eachCondition(visit func(i int, c *metav1.Condition)) {
-	if d.conditions.active {
-		all := *d.lifecycle.Conditions(d.Object)
-		for i, kind := range conditionTypes {
-			if c := meta.FindStatusCondition(all, kind); c != nil {
-				visit(i, c)
-			}
+	all := *d.lifecycle.Conditions(d.Object)
+	for i, kind := range conditionTypes {
+		if c := meta.FindStatusCondition(all, kind); c != nil {
+			visit(i, c)
 		}
 	}
 }
 
 func (d *Draft) markConditions() {
+	if d.conditions == nil {
+		return
+	}
 	var found verdict
 	d.eachCondition(func(i int, c *metav1.Condition) { found[i] = *c })
 	automatic := found.isAutomatic()
@@ -66,6 +68,9 @@ func (v verdict) isAutomatic() bool {
 }
 
 func (d *Draft) revealConditions() {
+	if d.conditions == nil {
+		return
+	}
 	var own [len(conditionTypes)]bool
 	d.eachCondition(func(i int, c *metav1.Condition) {
 		own[i] = d.conditions.own[i] || *c != d.conditions.given[i]

@@ -16,6 +16,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/kindred-gen/kindred/runtime/internal/cause"
@@ -68,11 +69,16 @@ func New(controller string, log logr.Logger) *Detector {
 	return &Detector{controller: controller, log: log, logged: map[cause.Topic]time.Time{}}
 }
 
-// run is one's place in a chain.
 type run struct {
-	observe.Run
-	// mu guards the rest. It is all unset until the first write has returned, and by then most likely the one that woke the run.
-	mu    sync.Mutex
+	key    client.ObjectKey
+	causes []cause.Cause
+	// mu guards place. It is nil until the first write has returned, and by then most likely the one that woke the run.
+	mu sync.Mutex
+	*place
+}
+
+// place is a run's in a chain.
+type place struct {
 	chain chain
 	// echo is the cause that stems from the primary's earlier runs, and contest another writer's change on top of its write.
 	echo, contest link
@@ -89,16 +95,16 @@ type runKey struct{}
 
 // Begin implements [observe.Observer].
 func (d *Detector) Begin(ctx context.Context, r observe.Run) context.Context {
-	return context.WithValue(ctx, runKey{}, &run{Run: r})
+	return context.WithValue(ctx, runKey{}, &run{key: r.Key, causes: r.Causes})
 }
 
 // join is called for the first write, whose object is given.
 func (r *run) join(primary uint32, written uint64) {
-	r.chain[0].primary = primary
+	r.place = &place{chain: chain{{primary: primary}}}
 	// A run that has a cause from outside may write for that one's sake, so it counts neither for a loop nor against it.
 	outside := false
-	for i := range r.Causes {
-		c := &r.Causes[i]
+	for i := range r.causes {
+		c := &r.causes[i]
 		w, version := lastWrite(objectID(c.GVK, c.Key)), c.ResourceVersion
 		if c.Type == cause.Deleted {
 			version = deleted
@@ -144,8 +150,8 @@ func (d *Detector) Write(ctx context.Context, w observe.Write) {
 	r := ctx.Value(runKey{}).(*run)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.chain[0].primary == 0 {
-		r.join(primaryID(d.controller, r.Key), id)
+	if r.place == nil {
+		r.join(primaryID(d.controller, r.key), id)
 	}
 	written := write{object: id, at: time.Now(), chain: r.chain}
 	if written.object == r.contest.earlier.object {
@@ -176,6 +182,9 @@ func (d *Detector) End(ctx context.Context, _ observe.Run) {
 	r := ctx.Value(runKey{}).(*run)
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.place == nil {
+		return
+	}
 	l := &r.echo
 	if r.contest.rounds > l.rounds {
 		l = &r.contest
@@ -192,7 +201,7 @@ func (d *Detector) End(ctx context.Context, _ observe.Run) {
 	runsTotal.WithLabelValues(d.controller, l.Relation, l.GVK.Kind, fieldLabel(paths)).Inc()
 	if last, ok := d.logged[l.Topic()]; !ok || time.Since(last) >= logInterval {
 		d.logged[l.Topic()] = time.Now()
-		d.log.Error(nil, "An object keeps running because of writes that its runs lead to", "object", object.KeyString(r.Key),
+		d.log.Error(nil, "An object keeps running because of writes that its runs lead to", "object", object.KeyString(r.key),
 			"relation", l.Relation, "cause", l.String(), "fields", strings.Join(paths, " "), "rounds", l.rounds)
 	}
 }

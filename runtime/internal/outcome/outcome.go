@@ -64,7 +64,7 @@ func Join(problems []error) error {
 // Of looks through wrapped and joined errors.
 func Of(err error) (class Class, reason string) {
 	class, reason = classify(err)
-	if errors.Is(err, reconcile.TerminalError(nil)) {
+	if err != nil && errors.Is(err, reconcile.TerminalError(nil)) {
 		class = Terminal
 	}
 	return class, reason

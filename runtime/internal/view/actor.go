@@ -18,10 +18,13 @@ type Actor struct {
 	// freshAfter is the tick of the latest thing that a shared answer from the server must come after.
 	freshAfter uint64
 	// got has the version that the run has read of each object, or "" for one that it found missing.
+	// Many runs read just their primary, so the first one needs no map.
 	// listed has the objects of each handle's latest list, in order.
-	got      map[ref]string
-	listed   map[listing][]client.Object
-	released bool
+	first        ref
+	firstVersion string
+	got          map[ref]string
+	listed       map[listing][]client.Object
+	released     bool
 }
 
 type ref struct {
@@ -51,6 +54,10 @@ func (a *Actor) wokenAt() uint64 {
 func (a *Actor) Got(kind schema.GroupKind, key client.ObjectKey, obj client.Object) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.first == (ref{}) || a.first == (ref{kind, key}) {
+		a.first, a.firstVersion = ref{kind, key}, object.Version(obj)
+		return
+	}
 	if a.got == nil {
 		a.got = map[ref]string{}
 	}
@@ -73,6 +80,9 @@ func (a *Actor) HasRead(kind schema.GroupKind, relation string, key client.Objec
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	read, got := a.got[ref{kind, key}]
+	if a.first == (ref{kind, key}) {
+		read, got = a.firstVersion, true
+	}
 	objects, listed := a.listed[listing{kind, relation}]
 	found := object.Find(objects, key)
 	if deleted {
