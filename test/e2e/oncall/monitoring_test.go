@@ -25,7 +25,9 @@ var (
 func TestTheAlertsAndTheDashboardNameOnlyWhatAnOperatorHas(t *testing.T) {
 	t.Parallel()
 	// Some series appear only with a failing hook, a superseded run and a loop.
-	r := newRig(t, nil).start(desk.ConfigureChild(desk.Debounce(0)),
+	r := newRig(t, nil)
+	r.Manager.AllowPanics = true
+	r.start(desk.ConfigureChild(desk.Debounce(0)),
 		desk.ConfigureNaming(desk.Predicates(predicate.NewPredicateFuncs(func(client.Object) bool { panic("on purpose") }))))
 	r.Create(&corev1.ServiceAccount{ObjectMeta: r.Named("any")})
 	running := make(chan struct{})
