@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -241,5 +242,27 @@ func TestWriteToAKindThatHasJustBeenInstalledIsReadBack(t *testing.T) {
 			s.ok(run.Client().Create(run, mapOwnedBy(app, "new")))
 			s.wantChildren(run, "new")
 		})
+	})
+}
+
+func TestLiveReadIsNoOlderThanEitherWatchOfItsKind(t *testing.T) {
+	declared := twoRefs
+	declared.Relations = slices.Clone(declared.Relations)
+	declared.Relations[0].MetadataOnly, declared.Relations[1].MetadataOnly = true, true
+	staging{controller: declared, prepare: func(s *stage) []kindred.Option { return []kindred.Option{s.through("Two", "2")} }}.play(t, func(s *stage) {
+		s.label("Two", "2")
+		pass(time.Minute)
+		s.lag(func(c call) bool { return callsTo(configMapKind)(c) && c.selector.Empty() })
+		for range 2 {
+			s.editMap("Two")
+			want := s.all("ConfigMap")[inA("Two")].GetResourceVersion()
+			s.during(func(run *kindred.Run, _ *App) {
+				one, all := &configMap{}, &corev1.ConfigMapList{}
+				s.ok(errors.Join(run.Client().Get(run, inA("Two"), one), run.Client().List(run, all)))
+				if one.ResourceVersion != want || len(all.Items) != 1 || all.Items[0].ResourceVersion != want {
+					s.t.Errorf("got %s and %v, want %s", one.ResourceVersion, all.Items, want)
+				}
+			})
+		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
 func gapsBetween(runs []record) (gaps []time.Duration) {
@@ -56,6 +57,21 @@ func TestWaitingAndStalledAreNeverRetried(t *testing.T) {
 			if pass(5 * time.Hour); len(m.take()) > 0 {
 				t.Error("it ran again")
 			}
+		})
+	}
+}
+
+func TestEveryFollowsAnIntervalThatTheRunHasWritten(t *testing.T) {
+	for name, c := range map[string]wiring.Controller[*App]{"status=auto": withStatus, "status=manual": {}} {
+		c.Every = func(app *App) time.Duration { return time.Duration(len(app.Spec.Team)) * time.Minute }
+		staging{controller: c}.play(t, func(s *stage) {
+			s.during(func(run *kindred.Run, app *App) {
+				app.Spec.Team = "a"
+				s.ok(run.Client().Update(run, app))
+			})
+			s.forget()
+			pass(90 * time.Second)
+			s.wantCount("runs with "+name, len(s.take()), 1)
 		})
 	}
 }

@@ -114,17 +114,13 @@ func (e *engine) accepts(key client.ObjectKey, obj client.Object) bool {
 	return e.accepts(key, living)
 }
 
-// Owns implements [lifecycle.Run]. The response to a write, or a read after a conflict, can be ahead of the watch.
+// Owns implements [lifecycle.Run]. The store, a response, or a read after a conflict can be ahead of the events that have been judged.
 func (r *Run) Owns(obj client.Object) bool {
 	e := r.engine
 	if len(e.options.Predicates) == 0 {
 		return true
 	}
-	if !e.Primary.Watched {
-		return e.accepts(r.Key, obj)
-	}
-	cached := e.Primary.Get(r.Key)
-	return cached == nil || cached.GetResourceVersion() == obj.GetResourceVersion() || e.accepts(r.Key, obj) || !e.accepts(r.Key, cached)
+	return e.Primary.Watched && e.Scheduler.Standing(r.Key) == schedule.Proven || e.accepts(r.Key, obj)
 }
 
 func (e *engine) leave(ev *watch.Event) {

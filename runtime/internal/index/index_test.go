@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -162,4 +163,22 @@ func TestPostingsAreSets(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnObjectThatIsBetweenTwoValuesIsFoundOnce(t *testing.T) {
+	w, key := &world{pods: map[string]client.Object{}}, client.ObjectKey{Name: "moving"}
+	w.index.All = maps.All(w.pods)
+	selector, err := labels.Parse("tier in (a,b)")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.matches(Selection{Selector: selector}, true)
+	for _, tier := range []string{"a", "b"} {
+		w.set(key, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: key.Name, Labels: map[string]string{"tier": tier}}})
+		// In the second round, the slower handler files it under b, on account of its creation.
+		w.deliver(strings.Index("ab", tier), 1)
+	}
+	if got := w.matches(Selection{Selector: selector}, true); len(got) != 1 {
+		t.Errorf("got %v", got)
+	}
 }

@@ -93,6 +93,11 @@ func (x *Objects) Candidates(q Query) ([]string, bool) {
 	for _, l := range rarest {
 		keys = append(keys, under(l)...)
 	}
+	if len(rarest) > 1 {
+		// Until the update that moves an object has come, it may be filed under two values.
+		slices.Sort(keys)
+		keys = slices.Compact(keys)
+	}
 	return keys, rarest != nil
 }
 

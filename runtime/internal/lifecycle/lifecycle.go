@@ -179,6 +179,11 @@ func (l *Lifecycle) repeat(run Run, obj client.Object) {
 	if l.Every == nil {
 		return
 	}
+	if l.Status == nil {
+		// No draft has followed the run's own writes, and their events will not bring it back.
+		written, _ := run.Fetch(run)
+		obj = cmp.Or(written, obj)
+	}
 	if every := l.Every(obj); every > 0 {
 		run.Again(max(time.Duration(min(float64(every)*(1+jitter*(2*rand.Float64()-1)), 1<<62)), 1))
 	}

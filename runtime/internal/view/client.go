@@ -117,7 +117,7 @@ func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, o
 	case how == clientCached && (!s.overlays(own) || c.Primary.Left(t, own)):
 		return s.Explain(c.Client.Get(ctx, key, obj, opts...), own)
 	case how == live:
-		found, err = s.fetch(ctx, c.Actor, t, own)
+		found, err = s.fetch(ctx, c.Actor, s.alone(), t, own)
 	default:
 		found, err = s.Read(ctx, c.Actor, own)
 	}

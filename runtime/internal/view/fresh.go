@@ -32,7 +32,7 @@ func (s *Source) FetchFresh(ctx context.Context, by *Actor, key client.ObjectKey
 // FetchMetadata lists from the API server, with a request of its own.
 func (s *Source) FetchMetadata(ctx context.Context, selection index.Selection) ([]client.Object, error) {
 	options := &client.ListOptions{Namespace: selection.Namespace, LabelSelector: selection.Selector}
-	objects, err := s.fetchList(ctx, nil, object.Type{GVK: s.Type.GVK, Form: object.Metadata}, options)
+	objects, err := s.fetchList(ctx, nil, false, object.Type{GVK: s.Type.GVK, Form: object.Metadata}, options)
 	return objects, s.unlessOptional(err)
 }
 
@@ -47,6 +47,6 @@ func (s *Source) Query(options *client.ListOptions) (index.Query, bool) { return
 
 // FetchListed is [Source.FetchList] for any options that the API server takes.
 func (s *Source) FetchListed(ctx context.Context, by *Actor, options *client.ListOptions) ([]client.Object, error) {
-	objects, err := s.fetchList(ctx, by, s.kindType, options)
+	objects, err := s.fetchList(ctx, by, true, s.kindType, options)
 	return objects, s.unlessOptional(err)
 }

@@ -73,7 +73,7 @@ func (c *Client) list(ctx context.Context, s *Source, how route, t object.Type, 
 		// As asked, so that paging works.
 		return c.listAsAsked(ctx, c.View.Live, t, list, options)
 	default:
-		objects, err = s.fetchList(ctx, c.Actor, t, options)
+		objects, err = s.fetchList(ctx, c.Actor, s.alone(), t, options)
 	}
 	if err != nil {
 		return err

@@ -78,6 +78,7 @@ func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, wr
 			// The write has made this version. A store that had passed it before is from before a restore.
 			f.progress = nil
 		}
+		r = s.discount(key, r)
 		s.take(e, f, key, writer, r)
 		if r.response != nil && r.version != "" {
 			// A write on top of a version that the watch has yet to show answers for that one too.
@@ -98,6 +99,16 @@ func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, wr
 	for _, resume := range waiting {
 		resume()
 	}
+}
+
+// discount withdraws the guess that a deleted object has gone where the store has a later version than it rests on.
+// [entry.observe] does the same for the events that are still to come.
+func (s *Source) discount(key client.ObjectKey, r result) result {
+	if r.gone && !r.confirmed {
+		cached := s.Get(key)
+		r.gone = cached == nil || cached.GetUID() != r.uid || !object.Newer(cached.GetResourceVersion(), r.version)
+	}
+	return r
 }
 
 // take lays a write's result over the store.

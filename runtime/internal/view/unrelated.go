@@ -198,7 +198,7 @@ func (s *Source) record(key, by client.ObjectKey, r result) {
 		if f.at = r.sentAt; r.deletes && r.uid == "" {
 			r = result{unknown: true}
 		}
-		s.take(e, f, key, by, r)
+		s.take(e, f, key, by, s.discount(key, r))
 		return nil
 	})
 }

@@ -122,6 +122,7 @@ func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...cli
 	requests := make([]Request, len(doomed))
 	for i, one := range doomed {
 		requests[i] = deletion(one, &o.DeleteOptions)
+		requests[i].selected = true
 	}
 	return c.record(ctx, t, send, requests...)
 }

@@ -44,6 +44,8 @@ type Request struct {
 	// policy is a deletion's, or "", and final is set for one with [Final].
 	policy metav1.DeletionPropagation
 	final  bool
+	// selected is set where obj is as a selector has found it. A later version may not match.
+	selected bool
 	// send has to pass the option on.
 	send func(*tuning) error
 }
@@ -113,7 +115,9 @@ func (c *Client) begin(ctx context.Context, t object.Type, req Request) (end fun
 	}
 	sources = slices.DeleteFunc(slices.Clone(sources), func(s *Source) bool { return !s.Holds(key) })
 	var target state
-	if req.Effect == Deletes {
+	if req.selected {
+		target = state{obj: req.obj, uid: req.obj.GetUID(), version: req.obj.GetResourceVersion()}
+	} else if req.Effect == Deletes {
 		var err error
 		if target, err = c.target(ctx, t, key, req.obj, sources); err != nil {
 			return nil, err

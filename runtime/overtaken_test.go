@@ -1,0 +1,76 @@
+package runtime_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	kindred "github.com/kindred-gen/kindred/runtime"
+)
+
+func TestAnObjectThatOutlastsItsDeletionIsReadWhereItsEventsBeatTheResponse(t *testing.T) {
+	for name, c := range map[string]struct {
+		deletion  func(*kindred.Run) error
+		meanwhile func(*stage)
+	}{
+		"it gains a finalizer": {func(run *kindred.Run) error {
+			return run.Client().Delete(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "m"}})
+		}, func(s *stage) {
+			put(s.server, configMapKind, "a", "m", func(c *configMap) { c.Finalizers = []string{"other"} })
+			s.remove(configMapKind, "a", "m")
+		}},
+		"it leaves the selector": {func(run *kindred.Run) error {
+			return run.Client().DeleteAllOf(run, &configMap{}, client.InNamespace("a"), client.MatchingLabels{"app": "doomed"})
+		}, func(s *stage) { put(s.server, configMapKind, "a", "m", func(c *configMap) { c.Labels = nil }) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			staging{}.play(t, func(s *stage) {
+				s.label("m", "doomed")
+				s.answer(func(request call) error {
+					if request.Method != http.MethodDelete {
+						return nil
+					}
+					c.meanwhile(s)
+					<-time.After(time.Second)
+					return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusSuccess, Code: http.StatusOK}}
+				})
+				s.during(func(run *kindred.Run, _ *App) {
+					s.ok(c.deletion(run))
+					s.wantListed(run, run.Client(), []string{"m"})
+					s.ok(run.Client().Get(run, inA("m"), &configMap{}))
+				})
+			})
+		})
+	}
+}
+
+func TestAPrimaryThatTheStoreShowsAsAnothersGetsNoCall(t *testing.T) {
+	staging{prepare: func(*stage) []kindred.Option {
+		return []kindred.Option{kindred.WithPredicates(predicate.NewPredicateFuncs(func(obj client.Object) bool {
+			if obj.GetName() == "holding-up-the-handler" {
+				<-time.After(time.Minute)
+			}
+			return obj.(*App).Spec.Team == ""
+		}))}
+	}, usual: func(_ *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Spec.Team != "" {
+			t.Error("it has been reconciled")
+		}
+		<-time.After(time.Second)
+		return reconcile.Result{}, nil
+	}}.play(t, func(s *stage) {
+		pass(time.Minute)
+		for _, name := range []string{"holding-up-the-worker", "x", "holding-up-the-handler"} {
+			s.editApp(name)
+			pass(ms)
+		}
+		put(s.server, appKind, "a", "x", func(app *App) { app.Spec.Team = "theirs" })
+		pass(time.Hour)
+	})
+}
