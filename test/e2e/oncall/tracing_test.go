@@ -60,7 +60,11 @@ func (r traced) only(name string, spans tracetest.SpanStubs) tracetest.SpanStub 
 func attributesOf(span tracetest.SpanStub) string {
 	var all []string
 	for _, a := range span.Attributes {
-		all = append(all, strings.TrimPrefix(string(a.Key), "kindred.")+"="+fmt.Sprint(a.Value.AsInterface()))
+		value := a.Value.AsString()
+		if list := a.Value.AsStringSlice(); list != nil {
+			value = fmt.Sprintf("%q", list)
+		}
+		all = append(all, strings.TrimPrefix(string(a.Key), "kindred.")+"="+value)
 	}
 	return strings.Join(all, " ")
 }
