@@ -59,7 +59,7 @@ func wholeOperator(ctx context.Context, l *lab, count int) error {
 	if err != nil {
 		return err
 	}
-	return l.inTurns(1, sides, patience, func(side operators.Side) error {
+	return l.inTurns(3, sides, patience, func(side operators.Side) error {
 		costs, err := d.play(ctx, job{Side: side}, phases...)
 		for i := 0; err == nil && i < len(record); i++ {
 			record[i](side, costs)
