@@ -266,3 +266,29 @@ func TestLiveReadIsNoOlderThanEitherWatchOfItsKind(t *testing.T) {
 		}
 	})
 }
+
+func TestCachedGetIsNoOlderThanEitherWatchOfItsKind(t *testing.T) {
+	staging{controller: twoRefs, prepare: func(s *stage) []kindred.Option { return []kindred.Option{s.through("Two", "2")} }}.play(t, func(s *stage) {
+		wantCurrent := func(requests int) {
+			pass(time.Minute)
+			s.forget()
+			s.during(func(run *kindred.Run, _ *App) {
+				got, want := &configMap{}, ""
+				if stored := s.all("ConfigMap")[inA("Two")]; stored != nil {
+					want = stored.GetResourceVersion()
+				}
+				if s.ok(client.IgnoreNotFound(run.Client().Get(run, inA("Two"), got))); got.ResourceVersion != want {
+					s.t.Errorf("got version %q, want %q", got.ResourceVersion, want)
+				}
+			})
+			s.wantCount("live reads", s.liveReads(), requests)
+		}
+		for _, change := range []func(){func() { s.label("Two", "2") }, func() { s.editMap("Two") }, func() { s.remove(configMapKind, "a", "Two") }} {
+			catchUp := s.lag(func(c call) bool { return callsTo(configMapKind)(c) && c.selector.Empty() })
+			change()
+			wantCurrent(1)
+			catchUp()
+			wantCurrent(0)
+		}
+	})
+}

@@ -38,3 +38,25 @@ func TestChildrenThatOthersDeleteAreForgotten(t *testing.T) {
 		s.wantCount("rows after two more children", rows[2], rows[0])
 	})
 }
+
+func TestAnObjectThatChangesHandsWakesWhoWaitsForItWhateverOnSays(t *testing.T) {
+	children := ownedMaps
+	children.Kinds = []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind, On: valueChanged[*configMap]}}
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{children}}}.play(t, func(s *stage) {
+		held := put(s.server, configMapKind, "a", "held", func(c *configMap) { c.OwnerReferences = ownedBy("rival", "its-uid") })
+		pass(time.Minute)
+		s.during(func(run *kindred.Run, _ *App) {
+			held.OwnerReferences = nil
+			if _, err := wiring.OwnedOf[*configMap](run, "Children", configMapKind).Apply(held); err == nil {
+				s.t.Error("it has been applied")
+			}
+		})
+		s.forget()
+		s.label("held", "other")
+		pass(time.Minute)
+		s.wantCount("runs for a label", len(s.take()), 0)
+		put(s.server, configMapKind, "a", "held", func(c *configMap) { c.OwnerReferences = nil })
+		pass(time.Minute)
+		s.wantCount("runs once it is free", len(s.take()), 1)
+	})
+}

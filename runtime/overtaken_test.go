@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
+	"github.com/kindred-gen/kindred/runtime/wiring"
 )
 
 func TestAnObjectThatOutlastsItsDeletionIsReadWhereItsEventsBeatTheResponse(t *testing.T) {
@@ -72,5 +74,43 @@ func TestAPrimaryThatTheStoreShowsAsAnothersGetsNoCall(t *testing.T) {
 		}
 		put(s.server, appKind, "a", "x", func(app *App) { app.Spec.Team = "theirs" })
 		pass(time.Hour)
+	})
+}
+
+func TestAPrimaryWhoseEventHasPassedRunsThoughThePredicatesWouldNowRejectIt(t *testing.T) {
+	var asked atomic.Bool
+	staging{prepare: func(*stage) []kindred.Option {
+		return []kindred.Option{kindred.WithPredicates(predicate.NewPredicateFuncs(func(obj client.Object) bool {
+			return obj.GetName() == "x" || !asked.Swap(true)
+		}))}
+	}}.play(t, func(s *stage) {
+		s.editApp("accepted-once")
+		pass(time.Minute)
+		s.wantCount("runs", len(s.take()), 1)
+	})
+}
+
+func TestASharedAnswerEndsWithARestore(t *testing.T) {
+	related := refTo("One", configMapWatch{})
+	related.MetadataOnly = true
+	var read atomic.Pointer[configMap]
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		one, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
+		if read.Store(one); err != nil || one.Data["reads"] == "" {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+		// That keeps the answer in use.
+		return reconcile.Result{RequeueAfter: 500 * ms}, nil
+	}}.play(t, func(s *stage) {
+		s.editMap("One")
+		pass(time.Minute)
+		s.cutWatch("ConfigMap")
+		put(s.server, configMapKind, "a", "One", func(c *configMap) { c.Data["reads"] = "often" })
+		s.editApp("x")
+		pass(time.Second)
+		s.wantCount("entries before the restore", len(read.Load().Data), 2)
+		s.restore(2)
+		pass(time.Hour)
+		s.wantCount("entries after it", len(read.Load().Data), 1)
 	})
 }

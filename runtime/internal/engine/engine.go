@@ -68,6 +68,8 @@ type engine struct {
 	background        sync.WaitGroup
 	// droppedFirstRun is set once a predicate has rejected the creation of a primary that is ours.
 	droppedFirstRun atomic.Bool
+	// claimed has, under predicates, the state in which each primary that is ours was last judged.
+	claimed sync.Map
 	// uncovered holds the namespaces outside the cache that have been reported.
 	uncovered sync.Map
 }

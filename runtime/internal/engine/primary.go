@@ -89,6 +89,11 @@ func (e *engine) claim(ev *watch.Event, passes bool) (gained bool) {
 		}
 		return schedule.Excluded
 	})
+	if after == schedule.Excluded {
+		e.claimed.Delete(ev.Key)
+	} else if len(e.options.Predicates) > 0 && !e.Adopted {
+		e.claimed.Store(ev.Key, ev.After)
+	}
 	if after != schedule.Excluded && ev.Before == nil && !passes {
 		e.droppedFirstRun.Store(true)
 	}
@@ -120,7 +125,10 @@ func (r *Run) Owns(obj client.Object) bool {
 	if len(e.options.Predicates) == 0 {
 		return true
 	}
-	return e.Primary.Watched && e.Scheduler.Standing(r.Key) == schedule.Proven || e.accepts(r.Key, obj)
+	stored, _ := e.claimed.Load(r.Key)
+	claimed, ours := stored.(client.Object)
+	// Predicates that reject a state which their events have made ours go by more than the object.
+	return ours && claimed.GetResourceVersion() == obj.GetResourceVersion() || e.accepts(r.Key, obj) || ours && !e.accepts(r.Key, claimed)
 }
 
 func (e *engine) leave(ev *watch.Event) {
@@ -128,6 +136,7 @@ func (e *engine) leave(ev *watch.Event) {
 	if before != schedule.Excluded && ev.Before.GetDeletionTimestamp() == nil {
 		e.letGo(ev.Before, "it is no longer in the cache")
 	}
+	e.claimed.Delete(ev.Key)
 	e.forget(ev.Key)
 }
 

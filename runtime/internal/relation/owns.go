@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -95,13 +96,16 @@ func (o owns) primaries(ctx context.Context, state client.Object) ([]client.Obje
 func (o owns) same(a, b client.Object) bool { return slices.Equal(o.named(a), o.named(b)) }
 
 // matters reports whether an update counts whatever on= says: the object has passed from a primary to its successor
-// of the same name, or its readiness has changed and runs ask about that.
+// of the same name, it has changed hands while a primary waits for it, or its readiness has changed and runs ask about that.
 func (o owns) matters(ev *watch.Event) bool {
 	after := o.owners(ev.After)
 	for _, old := range o.owners(ev.Before) {
 		if slices.ContainsFunc(after, func(now owner) bool { return now.key == old.key && now.uid != old.uid }) {
 			return true
 		}
+	}
+	if holderOf(ev.Before) != holderOf(ev.After) && o.read.awaits(ev.Key) {
+		return true
 	}
 	if len(after) == 0 || ev.Resync() || !o.awaited.Load() {
 		return false
@@ -112,6 +116,13 @@ func (o owns) matters(ev *watch.Event) bool {
 	was, _ := readiness.Of(ev.Before, o.Kind.GVK)
 	is, _ := readiness.Of(ev.After, o.Kind.GVK)
 	return was != is
+}
+
+func holderOf(obj client.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
+		return string(owner.UID)
+	}
+	return obj.GetAnnotations()[marks.Owner]
 }
 
 // AwaitReadiness comes before a run looks at its children's readiness.

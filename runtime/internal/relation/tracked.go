@@ -46,6 +46,12 @@ func (t *tracked) primaries(_ context.Context, state client.Object) ([]client.Ob
 	return object.SortedKeys(append(keys, listing...)), true
 }
 
+func (t *tracked) awaits(key client.ObjectKey) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return len(t.byKey.Get(key)) > 0
+}
+
 func (*tracked) same(a, b client.Object) bool { return maps.Equal(a.GetLabels(), b.GetLabels()) }
 
 // tellsApart reports whether one of the primary's lists holds the object in only some of the states.

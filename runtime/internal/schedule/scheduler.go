@@ -112,16 +112,6 @@ func (s *Scheduler) entry(key client.ObjectKey, evenUnknown bool) *entry {
 	return e
 }
 
-// Standing returns a key's.
-func (s *Scheduler) Standing(key client.ObjectKey) Standing {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if e := s.entries.Get(key); e != nil {
-		return e.standing
-	}
-	return Unknown
-}
-
 // SetStanding follows the primary's watch, and returns the standing before.
 func (s *Scheduler) SetStanding(key client.ObjectKey, next func(Standing) Standing) (before, after Standing) {
 	s.mu.Lock()

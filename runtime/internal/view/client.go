@@ -104,6 +104,9 @@ func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, o
 		return c.Client.Get(ctx, key, obj, append(slices.Clip(opts), &tuning{unobserved: s != nil})...)
 	}
 	own := s.Normalize(key)
+	if (how == clientCached || how == direct) && s.trails(own) {
+		how = live
+	}
 	var found client.Object
 	switch {
 	case how == clientLive:

@@ -94,9 +94,11 @@ func (s *Source) share(ctx context.Context, by *Actor, shared bool, q watch.Ques
 	if err := s.Await(ctx); err != nil {
 		return nil, err
 	}
+	// A restore of etcd, which a relist may stand for, takes back what the server has said.
+	relistedAt := s.view.relistedAt.Load()
 	if known, sure := s.peek(nil, q.Key); known != nil && sure {
 		q.Version = known.GetResourceVersion()
-		objects, _, err := s.Share(ctx, q, 0, ask)
+		objects, _, err := s.Share(ctx, q, relistedAt, ask)
 		return objects, err
 	}
 	if q.Key.Namespace == "" {
@@ -105,7 +107,7 @@ func (s *Source) share(ctx context.Context, by *Actor, shared bool, q watch.Ques
 	} else {
 		q.Version = "after " + s.Progress(q.Key.Namespace)
 	}
-	objects, sentAt, err := s.Share(ctx, q, max(by.wokenAt(), s.lastWrite.Load()), ask)
+	objects, sentAt, err := s.Share(ctx, q, max(by.wokenAt(), s.lastWrite.Load(), relistedAt), ask)
 	by.WokenAt(sentAt)
 	return objects, err
 }

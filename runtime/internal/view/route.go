@@ -88,6 +88,26 @@ func (s *Source) keepsUp(key client.ObjectKey) bool {
 	})
 }
 
+// trails reports whether another watch of the kind is known to be ahead of this one for the object. Its event may have
+// caused the run, and this one's need not cause another.
+func (s *Source) trails(key client.ObjectKey) bool {
+	return !s.alone() && slices.ContainsFunc(s.view.related[s.Type.GVK.GroupKind()], func(other *Source) bool {
+		if other == s || !other.Installed() {
+			return false
+		}
+		theirs, theirProgress := other.Lookup(key)
+		ours, progress := s.Lookup(key)
+		switch version := s.Version(key); {
+		case theirs != nil:
+			return s.Admits(theirs) && object.Newer(theirs.GetResourceVersion(), cmp.Or(version, progress))
+		case ours != nil:
+			exact := other.Spans(index.Selection{Namespace: key.Namespace, Selector: other.Filter(key.Namespace)})
+			return exact && other.Admits(ours) && object.AtLeast(theirProgress, version)
+		}
+		return false
+	})
+}
+
 // standsIn reports whether a source on another cache has all that the selection matches. It does not beside one on the
 // manager's, whose event may have caused the run and be ahead of it.
 func (s *Source) standsIn(selection index.Selection) bool {
