@@ -290,5 +290,12 @@ func TestCachedGetIsNoOlderThanEitherWatchOfItsKind(t *testing.T) {
 			catchUp()
 			wantCurrent(0)
 		}
+
+		s.lag(func(c call) bool { return callsTo(configMapKind)(c) && c.selector.Empty() })
+		s.during(func(run *kindred.Run, _ *App) {
+			s.ok(run.Client().Create(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "Two", Labels: map[string]string{"app": "2"}}}))
+		})
+		s.remove(configMapKind, "a", "Two")
+		wantCurrent(1)
 	})
 }

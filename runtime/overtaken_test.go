@@ -114,3 +114,62 @@ func TestASharedAnswerEndsWithARestore(t *testing.T) {
 		s.wantCount("entries after it", len(read.Load().Data), 1)
 	})
 }
+
+func TestAPrimaryThatWasAnothersOnlyWhileTheWatchWasCutGetsItsFirstRun(t *testing.T) {
+	staging{controller: wiring.Controller[*App]{Finalizer: "example.com/f"}, prepare: func(*stage) []kindred.Option {
+		return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{},
+			predicate.NewPredicateFuncs(func(obj client.Object) bool { return obj.GetLabels()["shard"] == "" }))}
+	}}.play(t, func(s *stage) {
+		move := func(shard string) {
+			put(s.server, appKind, "a", "new", func(app *App) { app.Labels = map[string]string{"shard": shard} })
+		}
+		s.answer(func(request call) error {
+			if request.Method == http.MethodPatch {
+				s.answer(nil)
+				s.cutWatch("App")
+				move("theirs")
+			}
+			return nil
+		})
+		s.editApp("new")
+		pass(time.Minute)
+		s.wantCount("runs while it is another's", len(s.take()), 0)
+		move("")
+		s.relist("App")
+		pass(time.Minute)
+		s.wantCount("runs once it is back", len(s.take()), 1)
+	})
+}
+
+func TestAnObjectThatARunFoundMissingAndARestoreBringsBackIsNoticed(t *testing.T) {
+	selected := wiring.Relation[*App]{
+		Name: "One", Shape: wiring.Selects, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}},
+		Selectors: func(*App) []wiring.Selector { return []wiring.Selector{{}} },
+	}
+	for name, related := range map[string]wiring.Relation[*App]{"by a get": refTo("One", configMapWatch{}), "by a list": selected} {
+		related.MetadataOnly = true
+		var found atomic.Int64
+		staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, prepare: func(*stage) []kindred.Option {
+			// The app's own relist must not bring it back.
+			return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{})}
+		}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+			all, err := wiring.ManyOf[*configMap](run, "One", configMapKind).List()
+			found.Store(int64(len(all)))
+			return reconcile.Result{}, err
+		}}.play(t, func(s *stage) {
+			s.editMap("One")
+			pass(time.Minute)
+			s.cutWatch("ConfigMap")
+			catchUp := s.lag(callsTo(appKind))
+			s.editApp("x")
+			s.remove(configMapKind, "a", "One")
+			catchUp()
+			pass(time.Minute)
+			s.wantCount("found before the restore "+name, int(found.Load()), 0)
+			s.restore(1)
+			s.relist("ConfigMap")
+			pass(time.Hour)
+			s.wantCount("found after it "+name, int(found.Load()), 1)
+		})
+	}
+}

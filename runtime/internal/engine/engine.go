@@ -78,7 +78,7 @@ type engine struct {
 func assemble(d Declaration, code Code, o *Options, c client.Client, live client.Reader, from cache.Cache, narrow narrowCaches, log logr.Logger) *engine {
 	e := &engine{declared: d, code: code, options: o, narrow: narrow, relations: map[cause.Topic]*relation.Relation{}}
 	e.view.Client, e.view.Live, e.view.Cache, e.view.Log, e.view.Rerun = c, live, from, log, e.rerun
-	e.lifecycle.Declaration, e.lifecycle.Live = d.Declaration, live
+	e.lifecycle.Declaration = d.Declaration
 	e.Controller = relation.Controller{
 		Name: d.Name, Log: log, Adopted: code.Plain != nil, Finalizes: d.Finalizer != "", Stopping: func() bool { return e.ctx.Err() != nil },
 		Scheduler: &schedule.Scheduler{Quiet: code.Plain == nil || o.QuietWrites},

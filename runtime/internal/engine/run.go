@@ -96,6 +96,11 @@ func (r *Run) Fetch(ctx context.Context) (obj client.Object, err error) {
 	return obj, err
 }
 
+// GetLive implements [lifecycle.Run].
+func (r *Run) GetLive(ctx context.Context, obj client.Object) error {
+	return r.engine.Primary.GetLive(ctx, &r.Actor, obj)
+}
+
 // Left implements [view.Primary]. A primary that the controller has just created is on its way in.
 func (r *Run) Left(t object.Type, key client.ObjectKey) bool {
 	source := r.engine.Primary

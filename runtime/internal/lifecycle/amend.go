@@ -34,7 +34,7 @@ type amendment struct {
 
 // amend sends what changed, a bounded number of times. It returns the latest state that it knows, or nil
 // where the object is gone or has been replaced by another of its name.
-func (l *Lifecycle) amend(ctx context.Context, current client.Object, a amendment) (client.Object, error) {
+func (l *Lifecycle) amend(ctx context.Context, run Run, current client.Object, a amendment) (client.Object, error) {
 	key, uid, version := client.ObjectKeyFromObject(current), current.GetUID(), current.GetResourceVersion()
 	patch, err := a.locked(current)
 	var previous []byte
@@ -52,7 +52,7 @@ func (l *Lifecycle) amend(ctx context.Context, current client.Object, a amendmen
 		}
 
 		raw := object.NewUnstructured(l.Kind.GVK)
-		if err := l.Live.Get(ctx, key, raw); err != nil || raw.GetUID() != uid {
+		if err := run.GetLive(ctx, raw); err != nil || raw.GetUID() != uid {
 			return nil, client.IgnoreNotFound(err)
 		}
 		current = l.Kind.New()
@@ -94,7 +94,7 @@ func (l *Lifecycle) setFinalizer(ctx context.Context, run Run, obj client.Object
 	if settled(obj) {
 		return obj, nil
 	}
-	obj, err := l.amend(ctx, obj, amendment{
+	obj, err := l.amend(ctx, run, obj, amendment{
 		locked: func(current client.Object) (client.Patch, error) {
 			finalizers := slices.DeleteFunc(slices.Clone(current.GetFinalizers()), func(other string) bool { return other == l.Finalizer })
 			if wanted {

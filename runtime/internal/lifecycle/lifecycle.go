@@ -39,8 +39,7 @@ type Declaration struct {
 // Lifecycle is one controller's.
 type Lifecycle struct {
 	Declaration
-	// Live reads from the API server. Events may be nil.
-	Live   client.Reader
+	// Events may be nil.
 	Events events.EventRecorder
 	// Impatient is for a unit test, where a save that has failed is not tried again.
 	Impatient bool
@@ -58,6 +57,8 @@ type Run interface {
 	Client() client.Client
 	// Fetch returns the primary, which must not be changed, or nil.
 	Fetch(context.Context) (client.Object, error)
+	// GetLive reads it from the API server.
+	GetLive(context.Context, client.Object) error
 	// Owns reports false for a state, ahead of the cache, in which the primary has become another instance's.
 	Owns(client.Object) bool
 	// Call runs the user's Reconcile or Finalize on the draft.

@@ -150,7 +150,7 @@ func (l *Lifecycle) persist(run Run, retry bool, current client.Object, a amendm
 	retry = !l.Impatient && (retry && !l.failing.Load() || errors.Is(run.Err(), context.Canceled))
 	deadline, _ := ctx.Deadline()
 	for backoff := saveBackoff; ; backoff *= 2 {
-		saved, err := l.amend(ctx, current, a)
+		saved, err := l.amend(ctx, run, current, a)
 		if !mayPass(err) {
 			l.failing.Store(false)
 			return saved, err

@@ -50,3 +50,13 @@ func (s *Source) FetchListed(ctx context.Context, by *Actor, options *client.Lis
 	objects, err := s.fetchList(ctx, by, true, s.kindType, options)
 	return objects, s.unlessOptional(err)
 }
+
+// GetLive reads the run's object from the API server into obj, which may be of any form.
+func (s *Source) GetLive(ctx context.Context, by *Actor, obj client.Object) error {
+	return s.view.sightGet(by, s.kindType, by.Key, func() (client.Object, error) {
+		if err := s.Live.Get(ctx, by.Key, obj); err != nil {
+			return nil, err
+		}
+		return obj, nil
+	})
+}

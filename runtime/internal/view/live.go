@@ -181,10 +181,14 @@ func (v *View) sightGet(by *Actor, as object.Type, key client.ObjectKey, get fun
 		key := s.Normalize(key)
 		f := s.depart(key, nil)
 		defer s.land(key, f, func(e *entry) []client.ObjectKey {
-			if obj == nil {
-				return nil
+			if obj != nil {
+				return s.sight(e, f, by, obj)
 			}
-			return s.sight(e, f, by, obj)
+			// Should it come back, a relist would show no change.
+			if client.IgnoreNotFound(err) == nil && !f.known.deleted && f.known.version != "" && f.known.version == object.Version(s.Get(key)) {
+				e.saw(by, sighting{version: f.known.version, beyond: true})
+			}
+			return nil
 		})
 	}
 	obj, err = get()

@@ -91,20 +91,22 @@ func (s *Source) keepsUp(key client.ObjectKey) bool {
 // trails reports whether another watch of the kind is known to be ahead of this one for the object. Its event may have
 // caused the run, and this one's need not cause another.
 func (s *Source) trails(key client.ObjectKey) bool {
-	return !s.alone() && slices.ContainsFunc(s.view.related[s.Type.GVK.GroupKind()], func(other *Source) bool {
+	if s.alone() {
+		return false
+	}
+	s.mu.Lock()
+	known := s.knownLocked(key)
+	s.mu.Unlock()
+	return slices.ContainsFunc(s.view.related[s.Type.GVK.GroupKind()], func(other *Source) bool {
 		if other == s || !other.Installed() {
 			return false
 		}
-		theirs, theirProgress := other.Lookup(key)
-		ours, progress := s.Lookup(key)
-		switch version := s.Version(key); {
-		case theirs != nil:
-			return s.Admits(theirs) && object.Newer(theirs.GetResourceVersion(), cmp.Or(version, progress))
-		case ours != nil:
-			exact := other.Spans(index.Selection{Namespace: key.Namespace, Selector: other.Filter(key.Namespace)})
-			return exact && other.Admits(ours) && object.AtLeast(theirProgress, version)
+		progress := other.Progress(key.Namespace)
+		if theirs := other.Get(key); theirs != nil {
+			return s.Admits(theirs) && object.Newer(theirs.GetResourceVersion(), cmp.Or(known.version, s.Progress(key.Namespace)))
 		}
-		return false
+		exact := other.Spans(index.Selection{Namespace: key.Namespace, Selector: other.Filter(key.Namespace)})
+		return known.obj != nil && exact && other.Admits(known.obj) && object.AtLeast(progress, known.version)
 	})
 }
 

@@ -92,7 +92,7 @@ func (s *Source) judge(key client.ObjectKey, e *entry) (ask, drop bool) {
 		return !object.AtLeast(object.Version(cached), version) && (object.AtLeast(progress, version) || at < s.view.relistedAt.Load())
 	}
 	for seen, at := range e.seen {
-		ask = ask || !seen.absent && unshown(seen.version, at)
+		ask = ask || !seen.absent && unshown(seen.version, at) || seen.beyond && at < s.view.relistedAt.Load()
 	}
 	if e.state == nil {
 		return ask, false
@@ -162,9 +162,19 @@ func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, current strin
 			if current != "" && (e.state == nil || !e.state.deleted) {
 				missed = append(missed, seen.by)
 			}
+		case seen.beyond && at < f.at && current != "" && !object.Newer(current, seen.version):
+			// A restore has taken back whatever the run saw.
+			s.view.suspect()
+			delete(e.seen, seen)
+			missed = append(missed, seen.by)
+		case seen.beyond && object.AtLeast(object.Version(cached), seen.version):
+			e.seen[seen] = watch.Tick()
 		// The answer may be older than what has been seen since the request.
 		case at > f.at && seen.version != f.known.version, object.AtLeast(object.Version(cached), seen.version):
 		case seen.version != current && (passed || !object.AtLeast(current, seen.version)):
+			if current != "" && object.Newer(seen.version, current) {
+				s.view.suspect() // A relist that changes nothing does not always reach the handler.
+			}
 			delete(e.seen, seen)
 			missed = append(missed, seen.by)
 		case passed:
