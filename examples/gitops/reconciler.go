@@ -29,7 +29,9 @@ const (
 type ReleaseReconciler struct{}
 
 // SetupWithManager stands in for a builder chain with four watches, their map funcs and their indexes.
-func (r *ReleaseReconciler) SetupWithManager(mgr ctrl.Manager) error { return release.Adopt(mgr, r) }
+func (r *ReleaseReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	return release.Adopt(mgr, r, release.WithQuietWrites())
+}
 
 // Reconcile sets the source's images on the targets and waits for them to roll out.
 func (r *ReleaseReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {

@@ -152,6 +152,7 @@ func TestInitKeepsWhatTheUserWrote(t *testing.T) {
 			t.Errorf("%s lost its line ends or its byte order mark", name)
 		case strings.HasPrefix(name, dir+"noted_"):
 		case name == "Makefile" && strings.HasPrefix(text, old):
+		case name == "config/prometheus/kustomization.yaml" && strings.Replace(text, "- kindred_rules.yaml\n", "", 1) == old:
 		case regexp.MustCompile(`// \+kindred:controller.*\n`).ReplaceAllString(text, "") != old:
 			t.Errorf("%s has changed by more than a marker:\n%s", name, text)
 		}
