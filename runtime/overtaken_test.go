@@ -173,3 +173,37 @@ func TestAnObjectThatARunFoundMissingAndARestoreBringsBackIsNoticed(t *testing.T
 		})
 	}
 }
+
+func TestAWriteThatAStoreFromBeforeARestoreHidesWakesItsWriter(t *testing.T) {
+	var listed atomic.Int64
+	staging{prepare: func(*stage) []kindred.Option {
+		return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{})}
+	}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		owned, err := ownedMapsOf(run)
+		listed.Store(int64(len(owned)))
+		return reconcile.Result{}, err
+	}}.play(t, func(s *stage) {
+		for range 10 {
+			s.editMap("undone")
+		}
+		pass(time.Second)
+		mayRelist := make(chan struct{})
+		s.answer(func(request call) error {
+			if callsTo(configMapKind, "watch", "list")(request) {
+				<-mayRelist
+			}
+			return nil
+		})
+		s.restore(10)
+		pass(5 * time.Second)
+		s.during(func(run *kindred.Run, app *App) {
+			s.ok(run.Client().Create(run, mapOwnedBy(app, "child")))
+			owned, err := ownedMapsOf(run)
+			s.ok(err)
+			listed.Store(int64(len(owned)))
+			close(mayRelist)
+		})
+		pass(time.Hour)
+		s.wantCount("children that the last run has listed", int(listed.Load()), 1)
+	})
+}

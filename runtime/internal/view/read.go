@@ -57,6 +57,11 @@ func (s *Source) peek(by *Actor, key client.ObjectKey) (obj client.Object, sure 
 	if e.doubt != nil || applies && e.state.vague() {
 		return cached, false
 	}
+	if st := e.state; st != nil && !applies && !st.deleted && !object.AtLeast(object.Version(cached), st.version) {
+		// The store seems to have passed the write without showing it, as one from before a restore does. This read
+		// lacks it, so its event, should one come, has to wake the writer.
+		e.writes = without(e.writes, func(w *Write) bool { return w.done() != 0 })
+	}
 	if applies && s.Listener != nil && (obj == nil || cached != nil || s.Admits(obj)) {
 		e.saw(by, sighting{version: e.state.version, absent: obj == nil})
 	}
