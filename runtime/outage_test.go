@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
@@ -185,11 +184,7 @@ func TestTombstoneFromBeforeARestoreHidesNoNewObject(t *testing.T) {
 // The relist shows the child as the run has created it, which would wake nobody.
 func TestChildThatARestoreBringsBackIsNoticed(t *testing.T) {
 	var listed int
-	// The app's own relist must not bring it back.
-	changes := func(*stage) []kindred.Option {
-		return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{})}
-	}
-	staging{prepare: changes, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+	staging{prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
 		owned, err := ownedMapsOf(run)
 		listed = len(owned)
 		return reconcile.Result{}, err

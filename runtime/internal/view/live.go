@@ -185,8 +185,8 @@ func (v *View) sightGet(by *Actor, as object.Type, key client.ObjectKey, get fun
 				return s.sight(e, f, by, obj)
 			}
 			// Should it come back, a relist would show no change.
-			if client.IgnoreNotFound(err) == nil && !f.known.deleted && f.known.version != "" && f.known.version == object.Version(s.Get(key)) {
-				e.saw(by, sighting{version: f.known.version, beyond: true})
+			if known := s.knownLocked(key); client.IgnoreNotFound(err) == nil && !known.deleted && known.uid != "" && known.uid == f.known.uid {
+				e.saw(by, sighting{version: known.version, beyond: true})
 			}
 			return nil
 		})
@@ -205,7 +205,7 @@ func (v *View) sightList(by *Actor, as object.Type, options *client.ListOptions,
 		s.mu.Unlock()
 		// Only a whole list by labels alone says anything of the objects that it lacks.
 		var expected []client.Object
-		if options.FieldSelector == nil && options.Limit == 0 && options.Continue == "" {
+		if sent := options.AsListOptions(); sent.FieldSelector == "" && sent.Limit == 0 && sent.Continue == "" && sent.LabelSelector == selectionOf(options).Selector.String() {
 			expected = s.Search(index.Query{Selection: selectionOf(options)})
 		}
 		defer func() {

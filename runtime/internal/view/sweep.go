@@ -164,7 +164,7 @@ func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, current strin
 			}
 		case seen.beyond && at < f.at && current != "" && !object.Newer(current, seen.version):
 			// A restore has taken back whatever the run saw.
-			s.view.suspect()
+			s.view.suspectSince(at)
 			delete(e.seen, seen)
 			missed = append(missed, seen.by)
 		case seen.beyond && object.AtLeast(object.Version(cached), seen.version):
@@ -173,7 +173,7 @@ func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, current strin
 		case at > f.at && seen.version != f.known.version, object.AtLeast(object.Version(cached), seen.version):
 		case seen.version != current && (passed || !object.AtLeast(current, seen.version)):
 			if current != "" && object.Newer(seen.version, current) {
-				s.view.suspect() // A relist that changes nothing does not always reach the handler.
+				s.view.suspectSince(at) // A relist that changes nothing does not always reach the handler.
 			}
 			delete(e.seen, seen)
 			missed = append(missed, seen.by)

@@ -93,6 +93,14 @@ func (v *View) run(s *Source) {
 // suspect has the sweep ask about every entry that is there now.
 func (v *View) suspect() { v.relistedAt.Store(watch.Tick()) }
 
+// suspectSince is for something from that tick that has turned out wrong. Where a suspicion has led to the
+// finding, a new one would only lead to the next.
+func (v *View) suspectSince(tick uint64) {
+	if tick > v.relistedAt.Load() {
+		v.suspect()
+	}
+}
+
 // sources returns the watched sources of a kind, and whether the controller declares it.
 func (v *View) sources(kind schema.GroupKind) (watched []*Source, related bool) {
 	all, related := v.related[kind]

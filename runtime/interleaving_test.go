@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -149,10 +150,7 @@ func TestAnObjectThatARunFoundMissingAndARestoreBringsBackIsNoticed(t *testing.T
 	for name, related := range map[string]wiring.Relation[*App]{"by a get": refTo("One", configMapWatch{}), "by a list": selected} {
 		related.MetadataOnly = true
 		var found atomic.Int64
-		staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, prepare: func(*stage) []kindred.Option {
-			// The app's own relist must not bring it back.
-			return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{})}
-		}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
 			all, err := wiring.ManyOf[*configMap](run, "One", configMapKind).List()
 			found.Store(int64(len(all)))
 			return reconcile.Result{}, err
@@ -176,9 +174,7 @@ func TestAnObjectThatARunFoundMissingAndARestoreBringsBackIsNoticed(t *testing.T
 
 func TestAWriteThatAStoreFromBeforeARestoreHidesWakesItsWriter(t *testing.T) {
 	var listed atomic.Int64
-	staging{prepare: func(*stage) []kindred.Option {
-		return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{})}
-	}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+	staging{prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
 		owned, err := ownedMapsOf(run)
 		listed.Store(int64(len(owned)))
 		return reconcile.Result{}, err
@@ -206,4 +202,89 @@ func TestAWriteThatAStoreFromBeforeARestoreHidesWakesItsWriter(t *testing.T) {
 		pass(time.Hour)
 		s.wantCount("children that the last run has listed", int(listed.Load()), 1)
 	})
+}
+
+func TestAnOwnWriteThatARunFoundMissingAndARestoreBringsBackIsNoticed(t *testing.T) {
+	related := refTo("One", configMapWatch{})
+	related.MetadataOnly = true
+	var found atomic.Int64
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		all, err := wiring.ManyOf[*configMap](run, "One", configMapKind).List()
+		found.Store(int64(len(all)))
+		return reconcile.Result{}, err
+	}}.play(t, func(s *stage) {
+		s.editMap("One")
+		pass(time.Minute)
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, _ *App) {
+			one := must(wiring.OneOf[*configMap](run, "One", configMapKind).Get())
+			one.Data["own"] = "write"
+			s.ok(run.Client().Update(run, one))
+			s.remove(configMapKind, "a", "One")
+			s.wantCount("found before the restore", len(must(wiring.ManyOf[*configMap](run, "One", configMapKind).List())), 0)
+			found.Store(0)
+		})
+		s.restore(1)
+		s.relist("ConfigMap")
+		pass(time.Hour)
+		s.wantCount("found after it", int(found.Load()), 1)
+	})
+}
+
+func TestRunsThatFindTheStoreWrongAfterARestoreGoQuiet(t *testing.T) {
+	selected := wiring.Relation[*App]{
+		Name: "Selected", Shape: wiring.Selects, MetadataOnly: true, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}},
+		Selectors: func(app *App) []wiring.Selector {
+			return []wiring.Selector{{Labels: map[string]string{"app": app.Name}}}
+		},
+	}
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{selected}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		_, err := wiring.ManyOf[*configMap](run, "Selected", configMapKind).List()
+		return reconcile.Result{}, err
+	}}.play(t, func(s *stage) {
+		s.editApp("y")
+		s.editMap("x")
+		s.editMap("y")
+		s.label("x", "x")
+		s.label("y", "y")
+		pass(time.Second)
+		s.answer(func(request call) error {
+			if callsTo(configMapKind, "watch", "list")(request) && request.metadata {
+				return apierrors.NewServiceUnavailable("the informer is not to relist")
+			}
+			return nil
+		})
+		s.restore(2)
+		pass(time.Minute)
+		s.editApp("x")
+		pass(time.Second)
+		// The relist brings y's run, so that comes after the suspicion and x's before.
+		s.cutWatch("App")
+		s.editApp("y")
+		s.relist("App")
+		pass(time.Minute)
+		s.forget()
+		pass(time.Minute)
+		s.wantCount("runs", len(s.take()), 0)
+	})
+}
+
+func TestALiveListByARawSelectorSaysNothingOfOtherObjects(t *testing.T) {
+	staging{cluster: func(o *cluster.Options) {
+		o.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{&configMap{}}}
+	}}.play(t, func(s *stage) {
+		s.label("unselected", "other")
+		s.during(func(run *kindred.Run, _ *App) {
+			s.wantListed(run, run.Client(), nil, &client.ListOptions{Raw: &metav1.ListOptions{LabelSelector: "app=x"}})
+		})
+		s.forget()
+		s.editMap("unselected")
+		pass(time.Minute)
+		s.wantCount("runs", len(s.take()), 0)
+	})
+}
+
+// onGeneration keeps an app's own relist from bringing it back.
+func onGeneration(*stage) []kindred.Option {
+	return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{})}
 }
