@@ -288,3 +288,63 @@ func TestALiveListByARawSelectorSaysNothingOfOtherObjects(t *testing.T) {
 func onGeneration(*stage) []kindred.Option {
 	return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{})}
 }
+
+func TestAnObjectThatAnotherPrimaryDeletedAndARestoreBringsBackIsNoticed(t *testing.T) {
+	related := refTo("One", configMapWatch{})
+	related.MetadataOnly = true
+	var found atomic.Int64
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, prepare: onGeneration, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		all, err := wiring.ManyOf[*configMap](run, "One", configMapKind).List()
+		if app.Name == "y" {
+			found.Store(int64(len(all)))
+		}
+		return reconcile.Result{}, err
+	}}.play(t, func(s *stage) {
+		s.editMap("One")
+		pass(time.Minute)
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, _ *App) {
+			s.editApp("y")
+			s.ok(run.Client().Delete(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "One"}}))
+		})
+		pass(time.Minute)
+		s.wantCount("found before the restore", int(found.Load()), 0)
+		s.restore(1)
+		s.relist("ConfigMap")
+		pass(time.Hour)
+		s.wantCount("found after it", int(found.Load()), 1)
+	})
+}
+
+func TestARelistThatGoesBackToAnOwnWriteWakesItsWriter(t *testing.T) {
+	var read atomic.Pointer[configMap]
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{})}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		one, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
+		read.Store(one)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}}.play(t, func(s *stage) {
+		for range 10 {
+			s.editMap("One")
+		}
+		pass(time.Second)
+		mayRelist := make(chan struct{})
+		s.answer(func(request call) error {
+			if callsTo(configMapKind, "watch", "list")(request) {
+				<-mayRelist
+			}
+			return nil
+		})
+		s.restore(9)
+		pass(5 * time.Second)
+		s.during(func(run *kindred.Run, _ *App) {
+			one := clone(s.all("ConfigMap")[inA("One")].(*configMap))
+			one.Data["own"] = "write"
+			s.ok(run.Client().Update(run, one))
+		})
+		s.editApp("x")
+		pass(time.Second)
+		close(mayRelist)
+		pass(time.Hour)
+		s.wantCount("entries that the last run has read", len(read.Load().Data), 2)
+	})
+}

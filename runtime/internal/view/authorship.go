@@ -98,7 +98,8 @@ type Step struct {
 }
 
 func stepOf(ev *watch.Event, writes []*Write) Step {
-	if len(writes) == 0 || ev.Resync() {
+	// A step back is a restore's, wherever it ends.
+	if len(writes) == 0 || ev.Resync() || ev.Update() && object.Newer(ev.Before.GetResourceVersion(), ev.After.GetResourceVersion()) {
 		return Step{}
 	}
 	step := Step{

@@ -185,8 +185,8 @@ func (v *View) sightGet(by *Actor, as object.Type, key client.ObjectKey, get fun
 				return s.sight(e, f, by, obj)
 			}
 			// Should it come back, a relist would show no change.
-			if known := s.knownLocked(key); client.IgnoreNotFound(err) == nil && !known.deleted && known.uid != "" && known.uid == f.known.uid {
-				e.saw(by, sighting{version: known.version, beyond: true})
+			if known := s.knownLocked(key); client.IgnoreNotFound(err) == nil && known.uid != "" && known.uid == f.known.uid {
+				e.saw(by, sighting{version: known.version, beyond: !known.deleted, absent: known.deleted})
 			}
 			return nil
 		})
