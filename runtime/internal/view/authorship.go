@@ -99,7 +99,7 @@ type Step struct {
 
 func stepOf(ev *watch.Event, writes []*Write) Step {
 	// A step back is a restore's, wherever it ends.
-	if len(writes) == 0 || ev.Resync() || ev.Update() && object.Newer(ev.Before.GetResourceVersion(), ev.After.GetResourceVersion()) {
+	if len(writes) == 0 || ev.Resync() || stepsBack(ev) {
 		return Step{}
 	}
 	step := Step{

@@ -167,7 +167,7 @@ func (e *entry) saw(by *Actor, seen sighting) {
 func (s *Source) OnEvent(ev *watch.Event) {
 	var step Step
 	var skipped []client.ObjectKey
-	if ev.Relisted || ev.Update() && object.Newer(ev.Before.GetResourceVersion(), ev.After.GetResourceVersion()) {
+	if ev.Relisted || stepsBack(ev) {
 		s.view.suspect()
 	}
 	s.mu.Lock()
@@ -184,6 +184,11 @@ func (s *Source) OnEvent(ev *watch.Event) {
 		s.Listener.OnEvent(ev, step)
 	}
 	s.rerun(skipped)
+}
+
+// stepsBack reports whether an update leads to an older version, as after a restore of etcd.
+func stepsBack(ev *watch.Event) bool {
+	return ev.Update() && object.Newer(ev.Before.GetResourceVersion(), ev.After.GetResourceVersion())
 }
 
 // OnRestart has the sweep look at every entry, whose events may have been missed.
