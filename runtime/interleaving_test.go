@@ -8,6 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -346,5 +348,107 @@ func TestARelistThatGoesBackToAnOwnWriteWakesItsWriter(t *testing.T) {
 		close(mayRelist)
 		pass(time.Hour)
 		s.wantCount("entries that the last run has read", len(read.Load().Data), 2)
+	})
+}
+
+func TestAnOwnObjectThatAListLackedAndARestoreBringsBackIsNoticed(t *testing.T) {
+	selected := wiring.Relation[*App]{
+		Name: "All", Shape: wiring.Selects, MetadataOnly: true, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}},
+		Selectors: func(*App) []wiring.Selector { return []wiring.Selector{{}} },
+	}
+	var found atomic.Int64
+	list := func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		all, err := wiring.ManyOf[*configMap](run, "All", configMapKind).List()
+		found.Store(int64(len(all)))
+		return reconcile.Result{}, err
+	}
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{selected}}, prepare: onGeneration, usual: list}.play(t, func(s *stage) {
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, app *App) {
+			s.ok(run.Client().Create(run, mapOwnedBy(app, "m")))
+			s.remove(configMapKind, "a", "m")
+			must(list(run, app))
+		})
+		s.forget()
+		pass(time.Minute)
+		s.wantCount("runs before the restore", len(s.take()), 0)
+		s.wantCount("found before it", int(found.Load()), 0)
+		s.restore(1)
+		s.relist("ConfigMap")
+		pass(time.Hour)
+		s.wantCount("found after it", int(found.Load()), 1)
+	})
+}
+
+func TestAnObjectThatARestoreBringsBackIsNoticedWhateverHasReplacedItsTombstone(t *testing.T) {
+	var found atomic.Bool
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{})}}, prepare: onGeneration, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		one, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
+		if app.Name == "y" {
+			found.Store(one != nil)
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}}.play(t, func(s *stage) {
+		s.editMap("One")
+		pass(time.Minute)
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, _ *App) {
+			s.editApp("y")
+			s.ok(run.Client().Delete(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "One"}}))
+		})
+		pass(time.Minute)
+		if found.Load() {
+			t.Fatal("y has found what x deleted")
+		}
+		s.during(func(run *kindred.Run, _ *App) {
+			s.ok(run.Client().Create(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "One"}}))
+		})
+		s.restore(3)
+		s.relist("ConfigMap")
+		if pass(time.Hour); !found.Load() {
+			t.Error("y has not run since the object came back")
+		}
+	})
+}
+
+// client-go has such a relist reach only the handlers whose last resync was due.
+func TestARelistThatNoHandlerHearsOfIsNoticed(t *testing.T) {
+	var found atomic.Bool
+	deaf := func(o *cluster.Options) {
+		inner := o.Cache.NewInformer
+		o.Cache.NewInformer = func(lw toolscache.ListerWatcher, obj apiruntime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+			return deafToResyncs{inner(lw, obj, resync, indexers)}
+		}
+	}
+	staging{cluster: deaf, controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{})}}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		one, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
+		found.Store(one != nil)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}}.play(t, func(s *stage) {
+		s.editMap("One")
+		pass(time.Minute)
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, _ *App) {
+			s.ok(run.Client().Delete(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "One"}}))
+			found.Store(false)
+		})
+		s.restore(1)
+		s.relist("ConfigMap")
+		if pass(time.Hour); !found.Load() {
+			t.Error("x has not run since the object came back")
+		}
+	})
+}
+
+type deafToResyncs struct{ toolscache.SharedIndexInformer }
+
+func (d deafToResyncs) AddEventHandler(handler toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
+	return d.SharedIndexInformer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: handler.OnAdd, DeleteFunc: handler.OnDelete,
+		UpdateFunc: func(before, after any) {
+			if before.(client.Object).GetResourceVersion() != after.(client.Object).GetResourceVersion() {
+				handler.OnUpdate(before, after)
+			}
+		},
 	})
 }

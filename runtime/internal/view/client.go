@@ -110,7 +110,7 @@ func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, o
 	var found client.Object
 	switch {
 	case how == clientLive:
-		return c.View.sightGet(c.Actor, t, own, func() (client.Object, error) {
+		return c.View.recordGet(c.Actor, t, own, func() (client.Object, error) {
 			if err := c.Client.Get(ctx, key, obj, opts...); err != nil {
 				return nil, err
 			}

@@ -92,22 +92,6 @@ func (f *flight) standing(key client.ObjectKey, version string) standing {
 	return ahead
 }
 
-// sight notes that a run has been given obj by the server.
-func (s *Source) sight(e *entry, f *flight, by *Actor, obj client.Object) (missed []client.ObjectKey) {
-	key, version := s.Normalize(client.ObjectKeyFromObject(obj)), obj.GetResourceVersion()
-	if by == nil || s.Listener == nil || !s.Admits(obj) && s.Get(key) == nil {
-		return nil
-	}
-	switch f.standing(key, version) {
-	case ahead:
-		e.saw(by, sighting{version: version})
-	case skipped:
-		return []client.ObjectKey{by.Key}
-	case shown:
-	}
-	return nil
-}
-
 // put lays an answer over the store, unless the watch or another answer is ahead of it.
 func (s *Source) put(e *entry, f *flight, key client.ObjectKey, st state) {
 	old := e.state
@@ -121,9 +105,9 @@ func (s *Source) put(e *entry, f *flight, key client.ObjectKey, st state) {
 	st.created = st.created || old != nil && old.created && old.uid == st.uid
 	st.at, e.state = watch.Tick(), &st
 	// Searches pass a tombstone by, so those who have known the object are taken to go by it.
-	for seen := range e.seen {
+	for read := range e.ahead {
 		if st.gone {
-			e.seen[sighting{by: seen.by, version: st.version, absent: true}] = st.at
+			e.ahead[readAhead{by: read.by, version: st.version, absent: true}] = f.at
 		}
 	}
 	if !st.deleted && f.standing(key, st.version) != ahead {

@@ -22,7 +22,7 @@ func (s *Source) FetchFresh(ctx context.Context, by *Actor, key client.ObjectKey
 			s.finish(key, f, nil, by, by.Key, r)
 		}()
 	}
-	err = s.view.sightGet(by, s.kindType, key, func() (client.Object, error) {
+	err = s.view.recordGet(by, s.kindType, key, func() (client.Object, error) {
 		obj, err = s.Fetch(ctx, nil, key)
 		return obj, err
 	})
@@ -53,7 +53,7 @@ func (s *Source) FetchListed(ctx context.Context, by *Actor, options *client.Lis
 
 // GetLive reads the run's object from the API server into obj, which may be of any form.
 func (s *Source) GetLive(ctx context.Context, by *Actor, obj client.Object) error {
-	return s.view.sightGet(by, s.kindType, by.Key, func() (client.Object, error) {
+	return s.view.recordGet(by, s.kindType, by.Key, func() (client.Object, error) {
 		if err := s.Live.Get(ctx, by.Key, obj); err != nil {
 			return nil, err
 		}

@@ -85,7 +85,7 @@ func (c *Client) listAsAsked(ctx context.Context, from client.Reader, t object.T
 	if _, selectable := selectionOf(options).Selector.Requirements(); !selectable {
 		return c.fill(list, t, nil, 0)
 	}
-	_, err := c.View.sightList(c.Actor, t, options, func() ([]client.Object, error) {
+	_, err := c.View.recordList(c.Actor, t, options, func() ([]client.Object, error) {
 		if err := from.List(ctx, list, options); err != nil {
 			return nil, err
 		}

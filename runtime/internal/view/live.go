@@ -64,7 +64,7 @@ func (s *Source) fetch(ctx context.Context, by *Actor, shared bool, as object.Ty
 		return nil, nil
 	}
 	var obj client.Object
-	err = s.view.sightGet(by, as, key, func() (client.Object, error) {
+	err = s.view.recordGet(by, as, key, func() (client.Object, error) {
 		found, err := s.share(ctx, by, shared, watch.Question{Type: as, Key: key}, func() ([]client.Object, error) {
 			obj, err := as.New(s.Client.Scheme())
 			if err == nil {
@@ -125,7 +125,7 @@ func (s *Source) fetchList(ctx context.Context, by *Actor, shared bool, as objec
 	for _, namespace := range namespaces {
 		one := &client.ListOptions{Namespace: namespace, LabelSelector: options.LabelSelector, FieldSelector: options.FieldSelector, Limit: options.Limit}
 		ask := func() ([]client.Object, error) { return s.view.listLive(ctx, as, one) }
-		found, err := s.view.sightList(by, as, one, func() ([]client.Object, error) {
+		found, err := s.view.recordList(by, as, one, func() ([]client.Object, error) {
 			if one.FieldSelector != nil || one.Limit > 0 {
 				return ask()
 			}
@@ -171,74 +171,4 @@ func itemsOf(list client.ObjectList, as object.Type) []client.Object {
 		obj.GetObjectKind().SetGroupVersionKind(as.GVK)
 	}
 	return items
-}
-
-// sightGet notes, for every watch of the kind, what a read of the API server gives a run.
-func (v *View) sightGet(by *Actor, as object.Type, key client.ObjectKey, get func() (client.Object, error)) (err error) {
-	var obj client.Object
-	sources, _ := v.sources(as.GVK.GroupKind())
-	for _, s := range sources {
-		key := s.Normalize(key)
-		f := s.depart(key, nil)
-		defer s.land(key, f, func(e *entry) []client.ObjectKey {
-			if obj != nil {
-				return s.sight(e, f, by, obj)
-			}
-			// Should it come back, a relist would show no change.
-			if known := s.knownLocked(key); client.IgnoreNotFound(err) == nil && known.uid != "" && known.uid == f.known.uid {
-				e.saw(by, sighting{version: known.version, beyond: !known.deleted, absent: known.deleted})
-			}
-			return nil
-		})
-	}
-	obj, err = get()
-	return err
-}
-
-// sightList is [View.sightGet] for a list.
-func (v *View) sightList(by *Actor, as object.Type, options *client.ListOptions, list func() ([]client.Object, error)) (objects []client.Object, err error) {
-	sources, _ := v.sources(as.GVK.GroupKind())
-	for _, s := range sources {
-		f := &flight{at: watch.Tick()}
-		s.mu.Lock()
-		s.lists, f.progress = append(s.lists, f), s.AllProgress()
-		s.mu.Unlock()
-		// Only a whole list by labels alone says anything of the objects that it lacks.
-		var expected []client.Object
-		if sent := options.AsListOptions(); sent.FieldSelector == "" && sent.Limit == 0 && sent.Continue == "" && sent.LabelSelector == selectionOf(options).Selector.String() {
-			expected = s.Search(index.Query{Selection: selectionOf(options)})
-		}
-		defer func() {
-			if err != nil {
-				expected = nil
-			}
-			s.landList(f, by, objects, expected)
-		}()
-	}
-	return list()
-}
-
-// landList also notes the objects that the server has left out, though they match as the store has them.
-// Should one come back, a relist would show no change.
-func (s *Source) landList(f *flight, by *Actor, listed, expected []client.Object) {
-	var missed []client.ObjectKey
-	sorted := object.Sorted(slices.Clone(listed))
-	s.mu.Lock()
-	s.lists = slices.DeleteFunc(s.lists, func(other *flight) bool { return other == f })
-	for _, obj := range listed {
-		if key := client.ObjectKeyFromObject(obj); f.standing(key, obj.GetResourceVersion()) != shown {
-			s.change(key, func(e *entry) { missed = append(missed, s.sight(e, f, by, obj)...) })
-		}
-	}
-	for _, obj := range expected {
-		switch key, version := client.ObjectKeyFromObject(obj), obj.GetResourceVersion(); {
-		case by == nil || object.Find(sorted, key) != nil:
-		case object.Version(s.Get(key)) == version:
-			s.change(key, func(e *entry) { e.saw(by, sighting{version: version, beyond: true}) })
-		default:
-			missed = append(missed, by.Key)
-		}
-	}
-	s.mu.Unlock()
-	s.rerun(missed)
 }

@@ -18,10 +18,11 @@ type entry struct {
 	// doubt is set while the result of a write is unknown.
 	doubt  *doubt
 	writes []*Write
-	// seen has the versions that runs have gone by, and the tick of that. A relist may skip one, and show no
-	// change that counts, or none at all for an object that came and went. The primary runs again then.
-	seen    map[sighting]uint64
+	// ahead has what runs have been told, each with a tick from before the server last said so.
+	ahead   map[readAhead]uint64
 	flights []*flight
+	// stored is the store's object as it was last looked at. Only a relist replaces it with its equal.
+	stored client.Object
 }
 
 // state is an object as the server has answered for it. It never changes.
@@ -44,15 +45,6 @@ type doubt struct {
 	// by is the primary whose searches it concerns, or zero for all.
 	by client.ObjectKey
 	at uint64
-}
-
-type sighting struct {
-	by      client.ObjectKey
-	version string
-	// beyond means that the run saw some state later than version, and not which.
-	beyond bool
-	// absent means that the run went by the tombstone. It lasts as long as that.
-	absent bool
 }
 
 // over returns what a read gets where the store, having reached progress, holds cached. It reports
@@ -91,7 +83,7 @@ func passes(version, other string) bool { return !object.Newer(other, version) }
 func (s *Source) change(key client.ObjectKey, edit func(*entry)) {
 	e := s.entries.Get(key)
 	if e == nil {
-		e = &entry{}
+		e = &entry{stored: s.Get(key)}
 		s.entries.Set(key, e)
 	}
 	before := *e
@@ -101,11 +93,10 @@ func (s *Source) change(key client.ObjectKey, edit func(*entry)) {
 		s.vague.Move(key, before.concerns(), e.concerns())
 		s.indexes.Update(before.object(), e.object(), func() (string, client.Object) { return object.KeyString(key), e.object() })
 		s.size.Add(e.weight() - before.weight())
-		if e.state == nil || !e.state.deleted {
-			maps.DeleteFunc(e.seen, func(seen sighting, _ uint64) bool { return seen.absent })
-		}
 	}
-	if e.state != nil || e.doubt != nil || len(e.seen) > 0 {
+	// Once neither the overlay nor the store has the object, its return is an event like any other.
+	maps.DeleteFunc(e.ahead, func(read readAhead, _ uint64) bool { return read.absent && e.state == nil && s.Get(key) == nil })
+	if e.state != nil || e.doubt != nil || len(e.ahead) > 0 {
 		select {
 		case s.occupied <- struct{}{}:
 		default:
@@ -150,17 +141,6 @@ func (s *Source) states(yield func(string, client.Object) bool) {
 			return
 		}
 	}
-}
-
-func (e *entry) saw(by *Actor, seen sighting) {
-	if by == nil {
-		return
-	}
-	if e.seen == nil {
-		e.seen = map[sighting]uint64{}
-	}
-	seen.by = by.Key
-	e.seen[seen] = watch.Tick()
 }
 
 // OnEvent lets go of what the event shows, and passes it on with the writes that may have caused it.
@@ -210,7 +190,8 @@ func (s *Source) rerun(primaries []client.ObjectKey) {
 
 // observe returns the primaries that have seen a version which the event skips.
 func (e *entry) observe(ev *watch.Event) (skipped []client.ObjectKey) {
-	from, to := object.Version(ev.Before), ev.Last().GetResourceVersion()
+	to := ev.Last().GetResourceVersion()
+	e.stored = ev.After
 	for _, f := range e.flights {
 		f.show(ev)
 	}
@@ -231,16 +212,5 @@ func (e *entry) observe(ev *watch.Event) (skipped []client.ObjectKey) {
 		// An earlier object of that name, unless a restore has taken versions back.
 		e.doubt = &doubt{at: watch.Tick()}
 	}
-
-	for seen := range e.seen {
-		switch {
-		case seen.absent, seen.beyond && !object.Newer(to, seen.version) && ev.After != nil:
-		case !seen.beyond && (seen.version == to || seen.version == from):
-			delete(e.seen, seen)
-		case seen.beyond, passes(to, seen.version):
-			delete(e.seen, seen)
-			skipped = append(skipped, seen.by)
-		}
-	}
-	return skipped
+	return e.catchUp(ev)
 }

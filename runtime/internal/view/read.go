@@ -63,7 +63,7 @@ func (s *Source) peek(by *Actor, key client.ObjectKey) (obj client.Object, sure 
 		e.writes = without(e.writes, func(w *Write) bool { return w.done() != 0 })
 	}
 	if applies && s.Listener != nil && (obj == nil || cached != nil || s.Admits(obj)) {
-		e.saw(by, sighting{version: e.state.version, absent: obj == nil})
+		e.tell(by, readAhead{version: e.state.version, absent: obj == nil}, e.state.at)
 	}
 	return obj, true
 }
@@ -140,19 +140,7 @@ func (s *Source) written(by *Actor, q index.Query) (keys []client.ObjectKey, ove
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	candidates, indexed := s.indexes.Candidates(q)
-	if indexed {
-		for _, key := range candidates {
-			keys = append(keys, object.ParseKey(key))
-		}
-		keys = slices.DeleteFunc(keys, func(key client.ObjectKey) bool { return !q.Matches(s.entries.Get(key).object()) })
-	} else {
-		for key, e := range s.entries.All() {
-			if obj := e.object(); obj != nil && q.Matches(obj) {
-				keys = append(keys, key)
-			}
-		}
-	}
+	keys = s.overlaid(q)
 	vague := s.vague.Get(client.ObjectKey{})
 	if by != nil {
 		vague = slices.Concat(vague, s.vague.Get(by.Key))
@@ -163,6 +151,23 @@ func (s *Source) written(by *Actor, q index.Query) (keys []client.ObjectKey, ove
 		}
 	}
 	return keys, true
+}
+
+// overlaid returns the keys of the overlay's objects that match. The caller holds mu.
+func (s *Source) overlaid(q index.Query) (keys []client.ObjectKey) {
+	candidates, indexed := s.indexes.Candidates(q)
+	if indexed {
+		for _, key := range candidates {
+			keys = append(keys, object.ParseKey(key))
+		}
+		return slices.DeleteFunc(keys, func(key client.ObjectKey) bool { return !q.Matches(s.entries.Get(key).object()) })
+	}
+	for key, e := range s.entries.All() {
+		if obj := e.object(); obj != nil && q.Matches(obj) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 func (s *Source) layOver(ctx context.Context, by *Actor, q index.Query, cached []client.Object, written []client.ObjectKey) ([]client.Object, error) {

@@ -82,11 +82,11 @@ func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, wr
 		s.take(e, f, key, writer, r)
 		if r.response != nil && r.version != "" {
 			// A write on top of a version that the watch has yet to show answers for that one too.
-			if missed = s.sight(e, f, by, r.response); w != nil && e.seen[sighting{by: writer, version: r.version}] > 0 && w.from != r.version {
-				delete(e.seen, sighting{by: writer, version: w.from})
+			if missed = s.recordFound(e, f, by, r.response); w != nil && e.ahead[readAhead{by: writer, version: r.version}] > 0 && w.from != r.version {
+				delete(e.ahead, readAhead{by: writer, version: w.from})
 			}
 		} else if r.gone && e.state != nil && e.state.gone {
-			e.saw(by, sighting{version: r.version, absent: true})
+			e.tell(by, readAhead{version: r.version, absent: true}, f.at)
 		}
 		if w != nil {
 			if r.refusal != nil {

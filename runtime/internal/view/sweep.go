@@ -87,12 +87,13 @@ func (s *Source) due(before uint64) (keys []client.ObjectKey) {
 func (s *Source) judge(key client.ObjectKey, e *entry) (ask, drop bool) {
 	progress := s.Progress(key.Namespace)
 	cached := s.Get(key)
-	// What the store holds, the handler is about to be given.
-	unshown := func(version string, at uint64) bool {
-		return !object.AtLeast(object.Version(cached), version) && (object.AtLeast(progress, version) || at < s.view.relistedAt.Load())
+	// client-go tells only some handlers of a relist that changes nothing.
+	if cached != e.stored && object.Version(cached) == object.Version(e.stored) {
+		s.view.suspect()
 	}
-	for seen, at := range e.seen {
-		ask = ask || !seen.absent && unshown(seen.version, at) || seen.beyond && at < s.view.relistedAt.Load()
+	e.stored = cached
+	for read, at := range e.ahead {
+		ask = ask || read.inDoubt(cached, progress, at < s.view.relistedAt.Load())
 	}
 	if e.state == nil {
 		return ask, false
@@ -150,39 +151,4 @@ func (s *Source) resolve(ctx context.Context, key client.ObjectKey) error {
 		return nil
 	}
 	return err
-}
-
-// misled returns the primaries that went by something else than the server's version, and that no event will tell.
-func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, current string) (missed []client.ObjectKey) {
-	progress := s.Progress(key.Namespace)
-	cached := s.Get(key)
-	for seen, at := range e.seen {
-		switch passed := object.AtLeast(progress, seen.version); {
-		case seen.absent:
-			if current != "" && (e.state == nil || !e.state.deleted) {
-				missed = append(missed, seen.by)
-			}
-		case seen.beyond && at < f.at && current != "" && !object.Newer(current, seen.version):
-			// A restore has taken back whatever the run saw.
-			s.view.suspectSince(at)
-			delete(e.seen, seen)
-			missed = append(missed, seen.by)
-		case seen.beyond && object.AtLeast(object.Version(cached), seen.version):
-			e.seen[seen] = watch.Tick()
-		// The answer may be older than what has been seen since the request.
-		case at > f.at && seen.version != f.known.version, object.AtLeast(object.Version(cached), seen.version):
-		case seen.version != current && (passed || !object.AtLeast(current, seen.version)):
-			if current != "" && object.Newer(seen.version, current) {
-				s.view.suspectSince(at) // A relist that changes nothing does not always reach the handler.
-			}
-			delete(e.seen, seen)
-			missed = append(missed, seen.by)
-		case passed:
-			// It is as the run saw it, so it lies outside a filter that the cache does not tell of.
-			delete(e.seen, seen)
-		default:
-			e.seen[seen] = watch.Tick()
-		}
-	}
-	return missed
 }

@@ -48,7 +48,7 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 	if err = c.write(ctx, req); !apierrors.IsAlreadyExists(err) || req.DryRun {
 		return err
 	}
-	if exists, problem := c.sightExisting(ctx, obj); exists || problem != nil {
+	if exists, problem := c.recordExisting(ctx, obj); exists || problem != nil {
 		return cmp.Or(problem, err)
 	}
 	// It has gone since, perhaps with no event. Or the refusal is a webhook's, and comes again.

@@ -61,7 +61,7 @@ func (c *Client) write(ctx context.Context, req Request) error {
 			return req.send(c.tuningFor(t))
 		case req.DryRun && req.Effect == Updates:
 			// It stores nothing, but its answer is as good as a read from the server.
-			return c.View.sightGet(c.Actor, t, client.ObjectKeyFromObject(req.obj), func() (client.Object, error) {
+			return c.View.recordGet(c.Actor, t, client.ObjectKeyFromObject(req.obj), func() (client.Object, error) {
 				if err := req.send(c.tuningFor(t)); err != nil {
 					return nil, err
 				}
@@ -186,9 +186,9 @@ func (c *Client) target(ctx context.Context, t object.Type, key client.ObjectKey
 	return state{obj: current, uid: current.UID, version: current.ResourceVersion}, nil
 }
 
-// sightExisting notes an object that the server has refused to create again, where a watch lacks it. The
+// recordExisting notes an object that the server has refused to create again, where a watch lacks it. The
 // refusal has no version, so that is asked for. It reports false where the object has gone since.
-func (c *Client) sightExisting(ctx context.Context, obj client.Object) (exists bool, err error) {
+func (c *Client) recordExisting(ctx context.Context, obj client.Object) (exists bool, err error) {
 	t, err := c.typeOf(obj)
 	if err != nil {
 		return false, err
@@ -201,7 +201,7 @@ func (c *Client) sightExisting(ctx context.Context, obj client.Object) (exists b
 	}) {
 		return true, nil
 	}
-	err = c.View.sightGet(c.Actor, t, key, func() (client.Object, error) {
+	err = c.View.recordGet(c.Actor, t, key, func() (client.Object, error) {
 		current := object.NewMetadata(t.GVK)
 		if err := c.View.Live.Get(ctx, key, current); err != nil {
 			return nil, err
