@@ -146,20 +146,22 @@ func TestPostingsAreSets(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var index Postings[bool, int]
 		model := map[int]bool{}
+		limit := rapid.SampledFrom([]int{2, 300}).Draw(t, "limit")
 		for _, share := range []float64{0.9, 0.1} {
 			for range 400 {
-				value := rapid.IntRange(0, 300).Draw(t, "value")
-				if rapid.Float64Range(0, 1).Draw(t, "add") < share {
-					index.Add(true, value)
-					model[value] = true
-				} else {
+				value := rapid.IntRange(0, limit).Draw(t, "value")
+				if rapid.Float64Range(0, 1).Draw(t, "add") >= share {
 					index.Remove(true, value)
 					delete(model, value)
+				} else if added := index.Add(true, value); added == model[value] {
+					t.Fatalf("adding %d to %v reports %v", value, model, added)
+				} else {
+					model[value] = true
 				}
 			}
-			got := slices.Compact(slices.Sorted(slices.Values(index.Get(true))))
-			if len(got) != len(model) || len(index.Get(true)) != len(model) || slices.ContainsFunc(got, func(v int) bool { return !model[v] }) {
-				t.Fatalf("the index holds %v, want %v", index.Get(true), model)
+			got := slices.Sorted(slices.Values(index.Append(nil, true)))
+			if !slices.Equal(got, slices.Sorted(maps.Keys(model))) || index.Count(true) != len(model) || index.Len() != min(len(model), 1) {
+				t.Fatalf("the index holds %v in %d rows and counts %d, want %v", got, index.Len(), index.Count(true), model)
 			}
 		}
 	})

@@ -83,15 +83,13 @@ func (x *Objects) index(group string, by By) *built {
 // Candidates returns the keys of a superset of the matches. It reports false where no index can narrow the query.
 func (x *Objects) Candidates(q Query) ([]string, bool) {
 	if q.By != nil {
-		return slices.Clone(x.index("", q.By).Get(q.Term)), true
+		return x.index("", q.By).Append(nil, q.Term), true
 	}
-	under := func(l label) []string {
-		return x.index(l.key, byLabel{l.key, l.namespace != "", l.value != anyValue}).Get(TermOf(l))
-	}
+	of := func(l label) *built { return x.index(l.key, byLabel{l.key, l.namespace != "", l.value != anyValue}) }
 	var keys []string
-	_, rarest := q.rarest(func(l label) int { return len(under(l)) })
+	_, rarest := q.rarest(func(l label) int { return of(l).Count(TermOf(l)) })
 	for _, l := range rarest {
-		keys = append(keys, under(l)...)
+		keys = of(l).Append(keys, TermOf(l))
 	}
 	if len(rarest) > 1 {
 		// Until the update that moves an object has come, it may be filed under two values.

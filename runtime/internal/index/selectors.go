@@ -81,8 +81,8 @@ func (s Selection) rarest(crowd func(label) int) (place int, rarest []label) {
 // requirements, the rarest when it came, so that a label they all share does not make one long list.
 type Selectors struct {
 	byTerm Postings[Term, *filed]
-	// byPrimary holds the first of each primary's selections.
-	byPrimary Table[client.ObjectKey, *filed]
+	// byPrimary is by the hash of the primary's key, which takes a quarter of the room.
+	byPrimary Postings[Term, *filed]
 }
 
 type filed struct {
@@ -90,7 +90,8 @@ type filed struct {
 	primary client.ObjectKey
 	// anchor is the place of the requirement that it is filed under, or -1.
 	anchor int
-	next   *filed
+	// later is set for all but a primary's first.
+	later bool
 }
 
 func (f *filed) terms() []Term {
@@ -105,42 +106,42 @@ func (f *filed) terms() []Term {
 	return terms
 }
 
+// filedFor returns a primary's selections in the order in which they came.
+func (x *Selectors) filedFor(primary client.ObjectKey) []*filed {
+	return slices.DeleteFunc(x.byPrimary.Append(nil, TermOf(primary)), func(f *filed) bool { return f.primary != primary })
+}
+
 // Of returns a primary's selections.
 func (x *Selectors) Of(primary client.ObjectKey) []Selection {
 	var all []Selection
-	for f := x.byPrimary.Get(primary); f != nil; f = f.next {
+	for _, f := range x.filedFor(primary) {
 		all = append(all, f.Selection)
 	}
 	return all
 }
 
-// Set replaces a primary's selections, and reports whether they differ.
+// Set replaces a primary's selections, which are in their canonical order, and reports whether they differ.
 func (x *Selectors) Set(primary client.ObjectKey, selections []Selection) bool {
-	if old := x.Of(primary); len(old) == len(selections) && slices.CompareFunc(old, selections, Selection.Compare) == 0 {
+	old := x.filedFor(primary)
+	if len(old) == len(selections) && slices.EqualFunc(old, selections, func(f *filed, s Selection) bool { return f.Compare(s) == 0 }) {
 		return false
 	}
-	for f := x.byPrimary.Get(primary); f != nil; f = f.next {
+	for _, f := range old {
 		x.byTerm.Move(f, f.terms(), nil)
+		x.byPrimary.Remove(TermOf(primary), f)
 	}
-	var first *filed
-	for _, s := range slices.Backward(selections) {
-		first = x.file(primary, s, first)
-	}
-	if x.byPrimary.Set(primary, first); first == nil {
-		x.byPrimary.Remove(primary)
+	for i, s := range selections {
+		x.file(primary, s, i > 0)
 	}
 	return true
 }
 
 // Add gives a primary one more selection, unless it has that.
 func (x *Selectors) Add(primary client.ObjectKey, s Selection) {
-	first := x.byPrimary.Get(primary)
-	for f := first; f != nil; f = f.next {
-		if f.Namespace == s.Namespace && sameRequirements(f.Selector, s.Selector) {
-			return
-		}
+	old := x.filedFor(primary)
+	if !slices.ContainsFunc(old, func(f *filed) bool { return f.Namespace == s.Namespace && sameRequirements(f.Selector, s.Selector) }) {
+		x.file(primary, s, len(old) > 0)
 	}
-	x.byPrimary.Set(primary, x.file(primary, s, first))
 }
 
 func sameRequirements(a, b labels.Selector) bool {
@@ -149,31 +150,28 @@ func sameRequirements(a, b labels.Selector) bool {
 	return slices.EqualFunc(these, those, labels.Requirement.Equal)
 }
 
-func (x *Selectors) file(primary client.ObjectKey, s Selection, next *filed) *filed {
-	f := &filed{Selection: s, primary: primary, next: next}
-	f.anchor, _ = s.rarest(func(l label) int { return len(x.byTerm.Get(TermOf(l))) })
+func (x *Selectors) file(primary client.ObjectKey, s Selection, later bool) {
+	f := &filed{Selection: s, primary: primary, later: later}
+	f.anchor, _ = s.rarest(func(l label) int { return x.byTerm.Count(TermOf(l)) })
 	x.byTerm.Move(f, nil, f.terms())
-	return f
+	x.byPrimary.Add(TermOf(primary), f)
 }
 
 // Match returns each primary that selects the object, once.
 func (x *Selectors) Match(obj client.Object) []client.ObjectKey {
 	var keys []client.ObjectKey
 	set, repeats := obj.GetLabels(), false
-	try := func(l label) {
-		for _, f := range x.byTerm.Get(TermOf(l)) {
-			if f.Namespace == l.namespace && f.Selector.Matches(labels.Set(set)) {
-				keys = append(keys, f.primary)
-				// Of two selections of one primary, at least one has a next.
-				repeats = repeats || f.next != nil
-			}
-		}
-	}
+	candidates := make([]*filed, 0, 8)
 	for _, namespace := range slices.Compact([]string{"", obj.GetNamespace()}) {
-		try(label{namespace: namespace})
+		candidates = x.byTerm.Append(candidates[:0], TermOf(label{namespace: namespace}))
 		for key, value := range set {
-			try(label{namespace, key, value})
-			try(label{namespace, key, anyValue})
+			candidates = x.byTerm.Append(candidates, TermOf(label{namespace, key, value}))
+			candidates = x.byTerm.Append(candidates, TermOf(label{namespace, key, anyValue}))
+		}
+		for _, f := range candidates {
+			if f.Namespace == namespace && f.Selector.Matches(labels.Set(set)) {
+				keys, repeats = append(keys, f.primary), repeats || f.later
+			}
 		}
 	}
 	if repeats {

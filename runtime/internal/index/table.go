@@ -5,7 +5,6 @@ package index
 import (
 	"iter"
 	"maps"
-	"slices"
 )
 
 // Table is a map that gives memory back as it empties, which Go's own never does.
@@ -46,87 +45,5 @@ func (t *Table[K, V]) Remove(key K) {
 		rows := make(map[K]V, len(t.rows))
 		maps.Copy(rows, t.rows)
 		t.rows, t.peak = rows, len(rows)
-	}
-}
-
-// Postings is an inverted index: a set of values for each term. The zero value is ready to use.
-type Postings[K, V comparable] struct{ sets Table[K, posting[V]] }
-
-// posting is a slice, so that reading it is one copy. Most hold one value; only long ones pay for
-// a map of positions.
-type posting[V comparable] struct {
-	values    []V
-	positions *Table[V, int32]
-}
-
-const longPosting = 64
-
-func (p posting[V]) find(value V) int {
-	if p.positions == nil {
-		return slices.Index(p.values, value)
-	}
-	if i, ok := p.positions.Lookup(value); ok {
-		return int(i)
-	}
-	return -1
-}
-
-// Get returns the index's own slice, which is valid until the next change.
-func (p *Postings[K, V]) Get(term K) []V { return p.sets.Get(term).values }
-
-// Has reports whether the value is filed under the term.
-func (p *Postings[K, V]) Has(term K, value V) bool { return p.sets.Get(term).find(value) >= 0 }
-
-// Len counts the terms.
-func (p *Postings[K, V]) Len() int { return p.sets.Len() }
-
-// Add files the value under the term, once.
-func (p *Postings[K, V]) Add(term K, value V) {
-	set := p.sets.Get(term)
-	if set.find(value) >= 0 {
-		return
-	}
-	set.values = append(set.values, value)
-	if set.positions != nil {
-		set.positions.Set(value, int32(len(set.values)-1))
-	} else if len(set.values) > longPosting {
-		set.positions = &Table[V, int32]{}
-		for i, v := range set.values {
-			set.positions.Set(v, int32(i))
-		}
-	}
-	p.sets.Set(term, set)
-}
-
-// Remove takes the value from under the term, if it is there.
-func (p *Postings[K, V]) Remove(term K, value V) {
-	set := p.sets.Get(term)
-	i, last := set.find(value), len(set.values)-1
-	if i < 0 {
-		return
-	}
-	if last == 0 {
-		p.sets.Remove(term)
-		return
-	}
-	set.values[i] = set.values[last]
-	if set.positions != nil {
-		set.positions.Set(set.values[i], int32(i))
-		set.positions.Remove(value)
-	}
-	set.values = slices.Delete(set.values, last, last+1)
-	if last < cap(set.values)/4 {
-		set.values = slices.Clone(set.values)
-	}
-	p.sets.Set(term, set)
-}
-
-// Move files the value under the terms in to instead of those in from.
-func (p *Postings[K, V]) Move(value V, from, to []K) {
-	for _, term := range from {
-		p.Remove(term, value)
-	}
-	for _, term := range to {
-		p.Add(term, value)
 	}
 }

@@ -51,7 +51,7 @@ type references struct {
 func (r *references) primaries(_ context.Context, state client.Object) ([]client.ObjectKey, bool) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return slices.Clone(r.byTarget.Get(client.ObjectKeyFromObject(state))), true
+	return r.byTarget.Append(nil, client.ObjectKeyFromObject(state)), true
 }
 
 func (*references) same(_, _ client.Object) bool { return true }

@@ -35,7 +35,7 @@ type readSet struct {
 func (t *tracked) primaries(_ context.Context, state client.Object) ([]client.ObjectKey, bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	keys := slices.Clone(t.byKey.Get(client.ObjectKeyFromObject(state)))
+	keys := t.byKey.Append(nil, client.ObjectKeyFromObject(state))
 	if t.selectors.Len() == 0 {
 		return keys, true
 	}
@@ -49,7 +49,7 @@ func (t *tracked) primaries(_ context.Context, state client.Object) ([]client.Ob
 func (t *tracked) awaits(key client.ObjectKey) bool {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return len(t.byKey.Get(key)) > 0
+	return t.byKey.Count(key) > 0
 }
 
 func (*tracked) same(a, b client.Object) bool { return maps.Equal(a.GetLabels(), b.GetLabels()) }
@@ -80,8 +80,7 @@ func (t *tracked) recordKey(by *view.Actor, key client.ObjectKey) {
 		return
 	}
 	t.run(by.Key).keys[key] = struct{}{}
-	if !t.byKey.Has(key, by.Key) {
-		t.byKey.Add(key, by.Key)
+	if t.byKey.Add(key, by.Key) {
 		t.keys.Set(by.Key, append(t.keys.Get(by.Key), key))
 	}
 }

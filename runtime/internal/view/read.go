@@ -141,9 +141,9 @@ func (s *Source) written(by *Actor, q index.Query) (keys []client.ObjectKey, ove
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	keys = s.overlaid(q)
-	vague := s.vague.Get(client.ObjectKey{})
+	vague := s.vague.Append(nil, client.ObjectKey{})
 	if by != nil {
-		vague = slices.Concat(vague, s.vague.Get(by.Key))
+		vague = s.vague.Append(vague, by.Key)
 	}
 	for _, key := range vague {
 		if q.Namespace == "" || q.Namespace == key.Namespace {
