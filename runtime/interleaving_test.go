@@ -1,6 +1,8 @@
 package runtime_test
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -8,8 +10,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	apiruntime "k8s.io/apimachinery/pkg/runtime"
-	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -93,31 +96,6 @@ func TestAPrimaryWhoseEventHasPassedRunsThoughThePredicatesWouldNowRejectIt(t *t
 	})
 }
 
-func TestASharedAnswerEndsWithARestore(t *testing.T) {
-	related := refTo("One", configMapWatch{})
-	related.MetadataOnly = true
-	var read atomic.Pointer[configMap]
-	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-		one, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
-		if read.Store(one); err != nil || one.Data["reads"] == "" {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
-		}
-		// That keeps the answer in use.
-		return reconcile.Result{RequeueAfter: 500 * ms}, nil
-	}}.play(t, func(s *stage) {
-		s.editMap("One")
-		pass(time.Minute)
-		s.cutWatch("ConfigMap")
-		put(s.server, configMapKind, "a", "One", func(c *configMap) { c.Data["reads"] = "often" })
-		s.editApp("x")
-		pass(time.Second)
-		s.wantCount("entries before the restore", len(read.Load().Data), 2)
-		s.restore(2)
-		pass(time.Hour)
-		s.wantCount("entries after it", len(read.Load().Data), 1)
-	})
-}
-
 func TestAPrimaryThatWasAnothersOnlyWhileTheWatchWasCutGetsItsFirstRun(t *testing.T) {
 	staging{controller: wiring.Controller[*App]{Finalizer: "example.com/f"}, prepare: func(*stage) []kindred.Option {
 		return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{},
@@ -144,133 +122,6 @@ func TestAPrimaryThatWasAnothersOnlyWhileTheWatchWasCutGetsItsFirstRun(t *testin
 	})
 }
 
-func TestAnObjectThatARunFoundMissingAndARestoreBringsBackIsNoticed(t *testing.T) {
-	selected := wiring.Relation[*App]{
-		Name: "One", Shape: wiring.Selects, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}},
-		Selectors: func(*App) []wiring.Selector { return []wiring.Selector{{}} },
-	}
-	for name, related := range map[string]wiring.Relation[*App]{"by a get": refTo("One", configMapWatch{}), "by a list": selected} {
-		related.MetadataOnly = true
-		var found atomic.Int64
-		staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-			all, err := wiring.ManyOf[*configMap](run, "One", configMapKind).List()
-			found.Store(int64(len(all)))
-			return reconcile.Result{}, err
-		}}.play(t, func(s *stage) {
-			s.editMap("One")
-			pass(time.Minute)
-			s.cutWatch("ConfigMap")
-			catchUp := s.lag(callsTo(appKind))
-			s.editApp("x")
-			s.remove(configMapKind, "a", "One")
-			catchUp()
-			pass(time.Minute)
-			s.wantCount("found before the restore "+name, int(found.Load()), 0)
-			s.restore(1)
-			s.relist("ConfigMap")
-			pass(time.Hour)
-			s.wantCount("found after it "+name, int(found.Load()), 1)
-		})
-	}
-}
-
-func TestAWriteThatAStoreFromBeforeARestoreHidesWakesItsWriter(t *testing.T) {
-	var listed atomic.Int64
-	staging{prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-		owned, err := ownedMapsOf(run)
-		listed.Store(int64(len(owned)))
-		return reconcile.Result{}, err
-	}}.play(t, func(s *stage) {
-		for range 10 {
-			s.editMap("undone")
-		}
-		pass(time.Second)
-		mayRelist := make(chan struct{})
-		s.answer(func(request call) error {
-			if callsTo(configMapKind, "watch", "list")(request) {
-				<-mayRelist
-			}
-			return nil
-		})
-		s.restore(10)
-		pass(5 * time.Second)
-		s.during(func(run *kindred.Run, app *App) {
-			s.ok(run.Client().Create(run, mapOwnedBy(app, "child")))
-			owned, err := ownedMapsOf(run)
-			s.ok(err)
-			listed.Store(int64(len(owned)))
-			close(mayRelist)
-		})
-		pass(time.Hour)
-		s.wantCount("children that the last run has listed", int(listed.Load()), 1)
-	})
-}
-
-func TestAnOwnWriteThatARunFoundMissingAndARestoreBringsBackIsNoticed(t *testing.T) {
-	related := refTo("One", configMapWatch{})
-	related.MetadataOnly = true
-	var found atomic.Int64
-	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-		all, err := wiring.ManyOf[*configMap](run, "One", configMapKind).List()
-		found.Store(int64(len(all)))
-		return reconcile.Result{}, err
-	}}.play(t, func(s *stage) {
-		s.editMap("One")
-		pass(time.Minute)
-		s.cutWatch("ConfigMap")
-		s.during(func(run *kindred.Run, _ *App) {
-			one := must(wiring.OneOf[*configMap](run, "One", configMapKind).Get())
-			one.Data["own"] = "write"
-			s.ok(run.Client().Update(run, one))
-			s.remove(configMapKind, "a", "One")
-			s.wantCount("found before the restore", len(must(wiring.ManyOf[*configMap](run, "One", configMapKind).List())), 0)
-			found.Store(0)
-		})
-		s.restore(1)
-		s.relist("ConfigMap")
-		pass(time.Hour)
-		s.wantCount("found after it", int(found.Load()), 1)
-	})
-}
-
-func TestRunsThatFindTheStoreWrongAfterARestoreGoQuiet(t *testing.T) {
-	selected := wiring.Relation[*App]{
-		Name: "Selected", Shape: wiring.Selects, MetadataOnly: true, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}},
-		Selectors: func(app *App) []wiring.Selector {
-			return []wiring.Selector{{Labels: map[string]string{"app": app.Name}}}
-		},
-	}
-	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{selected}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-		_, err := wiring.ManyOf[*configMap](run, "Selected", configMapKind).List()
-		return reconcile.Result{}, err
-	}}.play(t, func(s *stage) {
-		s.editApp("y")
-		s.editMap("x")
-		s.editMap("y")
-		s.label("x", "x")
-		s.label("y", "y")
-		pass(time.Second)
-		s.answer(func(request call) error {
-			if callsTo(configMapKind, "watch", "list")(request) && request.metadata {
-				return apierrors.NewServiceUnavailable("the informer is not to relist")
-			}
-			return nil
-		})
-		s.restore(2)
-		pass(time.Minute)
-		s.editApp("x")
-		pass(time.Second)
-		// The relist brings y's run, so that comes after the suspicion and x's before.
-		s.cutWatch("App")
-		s.editApp("y")
-		s.relist("App")
-		pass(time.Minute)
-		s.forget()
-		pass(time.Minute)
-		s.wantCount("runs", len(s.take()), 0)
-	})
-}
-
 func TestALiveListByARawSelectorSaysNothingOfOtherObjects(t *testing.T) {
 	staging{cluster: func(o *cluster.Options) {
 		o.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{&configMap{}}}
@@ -286,169 +137,46 @@ func TestALiveListByARawSelectorSaysNothingOfOtherObjects(t *testing.T) {
 	})
 }
 
-// onGeneration keeps an app's own relist from bringing it back.
-func onGeneration(*stage) []kindred.Option {
-	return []kindred.Option{kindred.WithPredicates(predicate.GenerationChangedPredicate{})}
-}
-
-func TestAnObjectThatAnotherPrimaryDeletedAndARestoreBringsBackIsNoticed(t *testing.T) {
-	related := refTo("One", configMapWatch{})
-	related.MetadataOnly = true
-	var found atomic.Int64
-	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, prepare: onGeneration, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
-		all, err := wiring.ManyOf[*configMap](run, "One", configMapKind).List()
-		if app.Name == "y" {
-			found.Store(int64(len(all)))
-		}
-		return reconcile.Result{}, err
-	}}.play(t, func(s *stage) {
-		s.editMap("One")
-		pass(time.Minute)
+func TestAChildThatARelistSkipsWhileTheServerIsAskedAboutItIsNoticed(t *testing.T) {
+	staging{prepare: onGeneration}.play(t, func(s *stage) {
 		s.cutWatch("ConfigMap")
-		s.during(func(run *kindred.Run, _ *App) {
-			s.editApp("y")
-			s.ok(run.Client().Delete(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "One"}}))
-		})
-		pass(time.Minute)
-		s.wantCount("found before the restore", int(found.Load()), 0)
-		s.restore(1)
-		s.relist("ConfigMap")
-		pass(time.Hour)
-		s.wantCount("found after it", int(found.Load()), 1)
-	})
-}
-
-func TestARelistThatGoesBackToAnOwnWriteWakesItsWriter(t *testing.T) {
-	var read atomic.Pointer[configMap]
-	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{})}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-		one, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
-		read.Store(one)
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}}.play(t, func(s *stage) {
-		for range 10 {
-			s.editMap("One")
-		}
-		pass(time.Second)
-		mayRelist := make(chan struct{})
-		s.answer(func(request call) error {
-			if callsTo(configMapKind, "watch", "list")(request) {
-				<-mayRelist
-			}
-			return nil
-		})
-		s.restore(9)
-		pass(5 * time.Second)
-		s.during(func(run *kindred.Run, _ *App) {
-			one := clone(s.all("ConfigMap")[inA("One")].(*configMap))
-			one.Data["own"] = "write"
-			s.ok(run.Client().Update(run, one))
-		})
-		s.editApp("x")
-		pass(time.Second)
-		close(mayRelist)
-		pass(time.Hour)
-		s.wantCount("entries that the last run has read", len(read.Load().Data), 2)
-	})
-}
-
-func TestAnOwnObjectThatAListLackedAndARestoreBringsBackIsNoticed(t *testing.T) {
-	selected := wiring.Relation[*App]{
-		Name: "All", Shape: wiring.Selects, MetadataOnly: true, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}},
-		Selectors: func(*App) []wiring.Selector { return []wiring.Selector{{}} },
-	}
-	var found atomic.Int64
-	list := func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-		all, err := wiring.ManyOf[*configMap](run, "All", configMapKind).List()
-		found.Store(int64(len(all)))
-		return reconcile.Result{}, err
-	}
-	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{selected}}, prepare: onGeneration, usual: list}.play(t, func(s *stage) {
-		s.cutWatch("ConfigMap")
-		s.during(func(run *kindred.Run, app *App) {
-			s.ok(run.Client().Create(run, mapOwnedBy(app, "m")))
-			s.remove(configMapKind, "a", "m")
-			must(list(run, app))
+		s.during(func(run *kindred.Run, app *App) { s.ok(run.Client().Create(run, mapOwnedBy(app, "child"))) })
+		s.afterAnswering(callsTo(configMapKind, "get"), func() {
+			s.remove(configMapKind, "a", "child")
+			s.relist("ConfigMap")
+			pass(time.Second)
 		})
 		s.forget()
-		pass(time.Minute)
-		s.wantCount("runs before the restore", len(s.take()), 0)
-		s.wantCount("found before it", int(found.Load()), 0)
-		s.restore(1)
-		s.relist("ConfigMap")
+		s.relist("App")
 		pass(time.Hour)
-		s.wantCount("found after it", int(found.Load()), 1)
+		s.wantCount("runs", len(s.take()), 1)
 	})
 }
 
-func TestAnObjectThatARestoreBringsBackIsNoticedWhateverHasReplacedItsTombstone(t *testing.T) {
-	var found atomic.Bool
-	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{})}}, prepare: onGeneration, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
-		one, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
-		if app.Name == "y" {
-			found.Store(one != nil)
-		}
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}}.play(t, func(s *stage) {
-		s.editMap("One")
-		pass(time.Minute)
-		s.cutWatch("ConfigMap")
-		s.during(func(run *kindred.Run, _ *App) {
-			s.editApp("y")
-			s.ok(run.Client().Delete(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "One"}}))
-		})
-		pass(time.Minute)
-		if found.Load() {
-			t.Fatal("y has found what x deleted")
-		}
-		s.during(func(run *kindred.Run, _ *App) {
-			s.ok(run.Client().Create(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "One"}}))
-		})
-		s.restore(3)
-		s.relist("ConfigMap")
-		if pass(time.Hour); !found.Load() {
-			t.Error("y has not run since the object came back")
-		}
-	})
-}
-
-// client-go has such a relist reach only the handlers whose last resync was due.
-func TestARelistThatNoHandlerHearsOfIsNoticed(t *testing.T) {
-	var found atomic.Bool
-	deaf := func(o *cluster.Options) {
-		inner := o.Cache.NewInformer
-		o.Cache.NewInformer = func(lw toolscache.ListerWatcher, obj apiruntime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-			return deafToResyncs{inner(lw, obj, resync, indexers)}
-		}
+func TestWritesOfWhatAFieldSelectorHidesGoQuiet(t *testing.T) {
+	hiding := func(o *cluster.Options) {
+		o.Cache.ByObject = map[client.Object]cache.ByObject{&configMap{}: {Field: fields.OneTermNotEqualSelector("metadata.name", "hidden")}}
 	}
-	staging{cluster: deaf, controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{})}}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
-		one, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
-		found.Store(one != nil)
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}}.play(t, func(s *stage) {
-		s.editMap("One")
-		pass(time.Minute)
-		s.cutWatch("ConfigMap")
-		s.during(func(run *kindred.Run, _ *App) {
-			s.ok(run.Client().Delete(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "One"}}))
-			found.Store(false)
-		})
-		s.restore(1)
-		s.relist("ConfigMap")
-		if pass(time.Hour); !found.Load() {
-			t.Error("x has not run since the object came back")
+	staging{cluster: hiding, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Spec.Edit < 2 {
+			return reconcile.Result{}, nil
 		}
-	})
-}
-
-type deafToResyncs struct{ toolscache.SharedIndexInformer }
-
-func (d deafToResyncs) AddEventHandler(handler toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
-	return d.SharedIndexInformer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
-		AddFunc: handler.OnAdd, DeleteFunc: handler.OnDelete,
-		UpdateFunc: func(before, after any) {
-			if before.(client.Object).GetResourceVersion() != after.(client.Object).GetResourceVersion() {
-				handler.OnUpdate(before, after)
-			}
-		},
+		var problems []error
+		for i := range 2 {
+			patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{"at":"%s %s %d"}}`, app.Name, time.Now(), i))
+			problems = append(problems, run.Client().Patch(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "hidden"}}, patch))
+		}
+		return reconcile.Result{}, errors.Join(problems...)
+	}}.play(t, func(s *stage) {
+		s.editMap("hidden")
+		for _, name := range []string{"x", "y", "y"} {
+			s.editApp(name)
+		}
+		pass(time.Second)
+		s.forget()
+		pass(time.Hour)
+		s.wantCount("runs", len(s.take()), 0)
+		s.wantCount("requests", s.requests(), 0)
+		s.wantCount("rows that are left", s.observed.Rows(), 2)
 	})
 }

@@ -45,6 +45,7 @@ type stage struct {
 	calls   []call
 	refusal func(call) error
 	holding func(call) bool
+	after   func(call)
 	gate    chan struct{}
 	options cache.Options
 }
@@ -132,6 +133,10 @@ func (s *stage) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 	response, err := s.server.RoundTrip(req)
+	var after func(call)
+	if s.locked(func() { after = s.after }); after != nil {
+		after(c)
+	}
 	if err == nil && c.verb() == "watch" {
 		response.Body = heldBody{response.Body, s, c}
 	}
@@ -140,6 +145,18 @@ func (s *stage) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // answer has the server answer each request with the error that refusal returns for it, if any.
 func (s *stage) answer(refusal func(call) error) { s.locked(func() { s.refusal = refusal }) }
+
+// afterAnswering holds back the response to the next matching request while meanwhile runs.
+func (s *stage) afterAnswering(match func(call) bool, meanwhile func()) {
+	var done atomic.Bool
+	s.locked(func() {
+		s.after = func(c call) {
+			if match(c) && !done.Swap(true) {
+				meanwhile()
+			}
+		}
+	})
+}
 
 // sent counts all the matching requests since the start, watches and refused ones included.
 func (s *stage) sent(match func(call) bool) (count int) {

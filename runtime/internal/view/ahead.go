@@ -1,6 +1,7 @@
 package view
 
 import (
+	"maps"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -53,53 +54,62 @@ func (e *entry) catchUp(ev *watch.Event) (skipped []client.ObjectKey) {
 }
 
 // inDoubt reports whether no event may come for the read. What the store holds, the handler is about to be given.
-func (r readAhead) inDoubt(cached client.Object, progress string, relisted bool) bool {
+func (r readAhead) inDoubt(cached client.Object, passed, relisted bool) bool {
 	held := object.AtLeast(object.Version(cached), r.version)
-	passed := !held && object.AtLeast(progress, r.version)
 	if r.absent {
-		return relisted || passed && cached != nil
+		return relisted || passed && !held && cached != nil
 	}
-	return passed || relisted && !held
+	return !held && (passed || relisted)
 }
 
 // misled holds the reads to the server's current version, which is "" for a missing object. It returns the
 // primaries that went by something else, and that no event will tell.
 func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, current string) (missed []client.ObjectKey) {
-	progress := s.Progress(key.Namespace)
-	cached := s.Get(key)
-	stored := object.Version(cached)
+	// The answer says nothing of what the store has passed since the request.
+	progress, stored, vouchedAt := f.progress[""], object.Version(s.Get(key)), e.vouchedAt
 	for read, at := range e.ahead {
-		passed := !object.AtLeast(stored, read.version) && object.AtLeast(progress, read.version)
-		undone := current != "" && object.Newer(read.version, current)
+		held := object.AtLeast(stored, read.version)
+		passed, undone := !held && object.AtLeast(progress, read.version), current != "" && object.Newer(read.version, current)
 		var wrong bool
 		switch {
-		case at > f.at, !read.absent && object.AtLeast(stored, read.version):
+		case at > f.at, !read.absent && held:
 			// The answer may be older than the read, or the event is on its way.
 			continue
 		case read.absent:
 			undone = undone || current == read.version
 			wrong = current != "" && (undone || passed || object.AtLeast(stored, current))
+		case stored == "" && !undone && e.ahead[readAhead{by: read.by, version: current}] > 0:
+			// The primary knows how it has ended, and no event would have told it more.
 		default:
 			wrong = read.version != current && (passed || !object.AtLeast(current, read.version))
 		}
 		if undone {
 			s.view.suspectSince(at)
 		}
-		if wrong {
-			missed = append(missed, read.by)
-		}
-		// One that is passed although it is right lies outside a filter that the cache does not tell of.
-		if e.ahead[read] = f.at; wrong || passed {
+		if e.ahead[read] = f.at; wrong {
 			delete(e.ahead, read)
+			missed = append(missed, read.by)
+		} else if passed {
+			e.vouchedAt = progress
 		}
+	}
+	// A store from before a restore stands still. One that moves on and passes a read twice has a filter that it does not tell of.
+	if vouchedAt != "" && object.Newer(progress, vouchedAt) {
+		maps.DeleteFunc(e.ahead, func(read readAhead, at uint64) bool {
+			return at <= f.at && !object.AtLeast(stored, read.version) && object.AtLeast(vouchedAt, read.version) && object.AtLeast(progress, read.version)
+		})
 	}
 	return missed
 }
 
 // recordFound records that a run has been given obj by the server.
 func (s *Source) recordFound(e *entry, f *flight, by *Actor, obj client.Object) (missed []client.ObjectKey) {
+	if by == nil || s.Listener == nil {
+		return nil
+	}
 	key, version := s.Normalize(client.ObjectKeyFromObject(obj)), obj.GetResourceVersion()
-	if by == nil || s.Listener == nil || !s.Admits(obj) && s.Get(key) == nil {
+	visibility, cached := s.Visibility(obj), s.Get(key)
+	if visibility == watch.Hidden && cached == nil {
 		return nil
 	}
 	switch f.standing(key, version) {
@@ -108,6 +118,10 @@ func (s *Source) recordFound(e *entry, f *flight, by *Actor, obj client.Object) 
 	case skipped:
 		return []client.ObjectKey{by.Key}
 	case shown:
+		// Only a store from before a restore lacks what it has passed, or one beside which another watch shares older answers.
+		if visibility == watch.Visible && object.Version(cached) != version && f.shown[key] == nil && s.alone() {
+			e.tell(by, readAhead{version: version}, f.at)
+		}
 	}
 	return nil
 }
@@ -173,7 +187,7 @@ func (s *Source) landList(f *flight, by *Actor, listed, expected []client.Object
 	s.mu.Lock()
 	s.lists = slices.DeleteFunc(s.lists, func(other *flight) bool { return other == f })
 	for _, obj := range listed {
-		if key := client.ObjectKeyFromObject(obj); f.standing(key, obj.GetResourceVersion()) != shown {
+		if key := client.ObjectKeyFromObject(obj); object.Version(s.Get(key)) != obj.GetResourceVersion() {
 			s.change(key, func(e *entry) { missed = append(missed, s.recordFound(e, f, by, obj)...) })
 		}
 	}

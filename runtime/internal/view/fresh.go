@@ -7,6 +7,7 @@ import (
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/watch"
 )
 
 // FetchFresh is [Source.Fetch] with a request of its own, for a writer that has found the cache out of date. An
@@ -36,10 +37,11 @@ func (s *Source) FetchMetadata(ctx context.Context, selection index.Selection) (
 	return objects, s.unlessOptional(err)
 }
 
-// Hides reports whether the watch has passed an object from the server without showing it, although no known filter is to blame.
+// Hides reports whether the watch has passed an object from the server without showing it, and another filter than one by labels may be why.
 func (s *Source) Hides(obj client.Object) bool {
 	key := client.ObjectKeyFromObject(obj)
-	return s.Watched && s.Admits(obj) && object.AtLeast(s.Progress(key.Namespace), obj.GetResourceVersion()) && s.Get(key) == nil
+	return s.Watched && s.Admits(obj) && s.Visibility(obj) != watch.Visible &&
+		object.AtLeast(s.Progress(key.Namespace), obj.GetResourceVersion()) && s.Get(key) == nil
 }
 
 // Query returns what the cache would list, and false for a field that it has no index of.

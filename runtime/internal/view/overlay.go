@@ -23,6 +23,8 @@ type entry struct {
 	flights []*flight
 	// stored is the store's object as it was last looked at. Only a relist replaces it with its equal.
 	stored client.Object
+	// vouchedAt is the store's progress when the server last vouched for reads that it had passed.
+	vouchedAt string
 }
 
 // state is an object as the server has answered for it. It never changes.
@@ -37,6 +39,8 @@ type state struct {
 	deleted, gone, confirmed bool
 	// created is set where the controller has made the object.
 	created bool
+	// hidden is set where the watch is known not to show it.
+	hidden bool
 	// at is the tick of the answer.
 	at uint64
 }
@@ -208,8 +212,8 @@ func (e *entry) observe(ev *watch.Event) (skipped []client.ObjectKey) {
 		if e.state = &lingering; lingering.passedBy(ev) {
 			e.state = nil
 		}
-	case st.gone && ev.Before == nil && ev.After.GetUID() != st.uid:
-		// An earlier object of that name, unless a restore has taken versions back.
+	case st.gone && (ev.Before == nil && ev.After.GetUID() != st.uid || ev.Last().GetUID() == st.uid && object.Newer(to, st.version)):
+		// An earlier object of that name, or an update from before the deletion, unless a restore has undone that.
 		e.doubt = &doubt{at: watch.Tick()}
 	}
 	return e.catchUp(ev)

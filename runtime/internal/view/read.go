@@ -62,7 +62,7 @@ func (s *Source) peek(by *Actor, key client.ObjectKey) (obj client.Object, sure 
 		// lacks it, so its event, should one come, has to wake the writer.
 		e.writes = without(e.writes, func(w *Write) bool { return w.done() != 0 })
 	}
-	if applies && s.Listener != nil && (obj == nil || cached != nil || s.Admits(obj)) {
+	if applies && s.Listener != nil && (cached != nil || !e.state.hidden) {
 		e.tell(by, readAhead{version: e.state.version, absent: obj == nil}, e.state.at)
 	}
 	return obj, true

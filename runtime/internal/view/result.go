@@ -2,6 +2,7 @@ package view
 
 import (
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -86,6 +87,10 @@ func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, wr
 				delete(e.ahead, readAhead{by: writer, version: w.from})
 			}
 		} else if r.gone && e.state != nil && e.state.gone {
+			// So does its deletion.
+			maps.DeleteFunc(e.ahead, func(read readAhead, _ uint64) bool {
+				return by != nil && read.by == writer && read.version == r.version
+			})
 			e.tell(by, readAhead{version: r.version, absent: true}, f.at)
 		}
 		if w != nil {
@@ -122,7 +127,7 @@ func (s *Source) take(e *entry, f *flight, key, by client.ObjectKey, r result) {
 	case r.refusal == nil && r.version != "":
 		st := state{uid: r.uid, version: r.version, deleted: r.deletes || r.gone, gone: r.gone, confirmed: r.confirmed, created: r.created}
 		if r.response != nil {
-			st.obj = s.Type.Convert(r.response, r.as, s.Client.Scheme())
+			st.obj, st.hidden = s.Type.Convert(r.response, r.as, s.Client.Scheme()), s.Visibility(r.response) == watch.Hidden
 		}
 		if e.doubt != nil && e.doubt.at < f.at && (st.obj != nil || st.confirmed) {
 			e.doubt = nil

@@ -93,7 +93,7 @@ func (s *Source) judge(key client.ObjectKey, e *entry) (ask, drop bool) {
 	}
 	e.stored = cached
 	for read, at := range e.ahead {
-		ask = ask || read.inDoubt(cached, progress, at < s.view.relistedAt.Load())
+		ask = ask || read.inDoubt(cached, progress != e.vouchedAt && object.AtLeast(progress, read.version), at < s.view.relistedAt.Load())
 	}
 	if e.state == nil {
 		return ask, false
@@ -137,7 +137,7 @@ func (s *Source) resolve(ctx context.Context, key client.ObjectKey) error {
 		switch {
 		case err == nil:
 			obj.GetObjectKind().SetGroupVersionKind(s.Type.GVK)
-			s.put(e, f, key, state{obj: obj, uid: obj.GetUID(), version: obj.GetResourceVersion()})
+			s.put(e, f, key, state{obj: obj, uid: obj.GetUID(), version: obj.GetResourceVersion(), hidden: s.Visibility(obj) == watch.Hidden})
 		case refused || f.known.uid == "":
 			if e.state != nil && e.state.at < f.at {
 				e.state = nil

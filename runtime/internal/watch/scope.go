@@ -5,14 +5,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
+	"github.com/kindred-gen/kindred/runtime/internal/object"
 )
 
 // Namespaces returns those that the cache holds the kind in, or just "" for all.
@@ -61,9 +66,44 @@ func (w *Watch) Explain(err error, key client.ObjectKey) error {
 	return err
 }
 
-// Admits reports false for an object that is known to lie outside the cache.
+// Admits reports false for an object whose namespace or labels are known to lie outside the cache.
 func (w *Watch) Admits(obj client.Object) bool {
 	return w.Covers(obj.GetNamespace()) == nil && w.Filter(obj.GetNamespace()).Matches(labels.Set(obj.GetLabels()))
+}
+
+// Visibility says whether a watch shows an object.
+type Visibility int
+
+// Unknown is for a cache that does not tell its filters, and for an object that lacks the fields which they test.
+const (
+	Unknown Visibility = iota
+	Visible
+	Hidden
+)
+
+// Visibility also applies the cache's field selector, whose names are paths in the object.
+func (w *Watch) Visibility(obj client.Object) Visibility {
+	filter := inNamespace(w.byField, obj.GetNamespace())
+	switch {
+	case !w.Admits(obj):
+		return Hidden
+	case filter == nil:
+		return Unknown
+	case filter.Empty():
+		return Visible
+	}
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(obj) // It has been decoded from the like.
+	verdict := Visible
+	for _, r := range filter.Requirements() {
+		value, found, _ := unstructured.NestedFieldNoCopy(content, strings.Split(r.Field, ".")...)
+		equal := found && fmt.Sprint(value) == r.Value || !found && slices.Contains([]string{"", "0", "false"}, r.Value)
+		if object.FormOf(obj) == object.Metadata && !strings.HasPrefix(r.Field, "metadata.") {
+			verdict = Unknown
+		} else if equal == (r.Operator == selection.NotEquals) {
+			return Hidden
+		}
+	}
+	return verdict
 }
 
 // Holds reports false for a key that no event will ever tell of: it lies outside the cache, or no object can have it.
@@ -73,12 +113,12 @@ func (w *Watch) Holds(key client.ObjectKey) bool {
 }
 
 // Spans reports whether the cache is known to leave out nothing that the selection matches.
-func (w *Watch) Spans(selection index.Selection) bool {
-	filter := inNamespace(w.filters, selection.Namespace)
-	if filter == nil || w.byField {
+func (w *Watch) Spans(wanted index.Selection) bool {
+	filter := inNamespace(w.filters, wanted.Namespace)
+	if filter == nil || !inNamespace(w.byField, wanted.Namespace).Empty() {
 		return false
 	}
 	needed, selectable := filter.Requirements()
-	given, _ := selection.Selector.Requirements()
+	given, _ := wanted.Selector.Requirements()
 	return selectable && !slices.ContainsFunc(needed, func(r labels.Requirement) bool { return !slices.ContainsFunc(given, r.Equal) })
 }

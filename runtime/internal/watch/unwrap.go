@@ -44,19 +44,20 @@ func cachesOf(c cache.Cache, gvk schema.GroupVersionKind, namespaced bool) map[s
 	return map[string]cache.Cache{"": c}
 }
 
-// filtersOf returns each cache's label filter, or nil for caches of another make, and whether any filters by field too.
-func filtersOf(caches map[string]cache.Cache) (filters map[string]labels.Selector, byField bool) {
-	filters = map[string]labels.Selector{}
+// filtersOf returns each cache's filters by label and by field, or nil for caches of another make.
+func filtersOf(caches map[string]cache.Cache) (filters map[string]labels.Selector, byField map[string]fields.Selector) {
+	filters, byField = map[string]labels.Selector{}, map[string]fields.Selector{}
 	for namespace, c := range caches {
 		filter, ok := field[labels.Selector](reflect.ValueOf(c), "selector", "Label")
 		if !ok {
-			return nil, false
+			return nil, nil
 		}
 		if filters[namespace] = filter; filter == nil {
 			filters[namespace] = labels.Everything()
 		}
-		others, _ := field[fields.Selector](reflect.ValueOf(c), "selector", "Field")
-		byField = byField || others != nil && !others.Empty()
+		if byField[namespace], _ = field[fields.Selector](reflect.ValueOf(c), "selector", "Field"); byField[namespace] == nil {
+			byField[namespace] = fields.Everything()
+		}
 	}
 	return filters, byField
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,10 +59,10 @@ type Watch struct {
 	Config
 	// informers is the cache, or its part for the one namespace of a borrowed informer.
 	informers cache.Informers
-	// filters has the cache's label filter for each of its namespaces, with "" for all. It is nil for
+	// filters and byField have the cache's selectors for each of its namespaces, with "" for all. They are nil for
 	// a cache that does not tell.
 	filters    map[string]labels.Selector
-	byField    bool
+	byField    map[string]fields.Selector
 	namespaced atomic.Bool
 	// current is nil until the first sync.
 	current atomic.Pointer[attachment]
