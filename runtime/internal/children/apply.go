@@ -67,7 +67,7 @@ func (c *child) update(live client.Object, fresh bool) (client.Object, error) {
 		version = ""
 	}
 	written, err := c.send(live.GetUID(), version)
-	if err == nil && c.departure(written).Nulled && !c.departure(live).Nulled {
+	if err == nil && c.left.Nulled && !c.departure(live).Nulled {
 		// Until this one has succeeded, the child is not as good as an apply can make it.
 		c.settle(c.key, settlement{})
 		written, err = c.send(written.GetUID(), written.GetResourceVersion())
@@ -182,12 +182,14 @@ func (c *child) send(uid types.UID, version string) (client.Object, error) {
 			version = ""
 		}
 	}
-	patch.Patch = client.RawPatch(types.ApplyPatchType, c.body(uid, version))
+	body, _ := c.body(uid, version) // It has been encoded for its digest.
+	patch.Patch = client.RawPatch(types.ApplyPatchType, body)
 	written := c.empty()
 	if err := c.Client.Patch(c.Context, written, patch, client.FieldOwner(marks.FieldManager), client.ForceOwnership); err != nil {
 		return nil, err
 	}
-	c.note(written, c.departure(written).Sum)
+	c.left = c.departure(written)
+	c.note(written, c.left.Sum)
 	return written, nil
 }
 

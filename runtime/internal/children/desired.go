@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,13 +25,24 @@ type child struct {
 	// desired is the caller's, and must not be changed. Its metadata is replaced by meta.
 	desired client.Object
 	meta    metav1.ObjectMeta
-	// content is the rest of it as JSON, and sum a hash of both for this process.
-	content []byte
-	sum     uint64
+	// sum is a hash of both for this process.
+	sum uint64
+	// left is how the latest apply has left the object.
+	left content.Departure
 }
 
-// prepare fills in the namespace, the owner and the marks.
-func (s Set) prepare(obj client.Object) (_ *child, err error) {
+// prepare returns a child that is ready to be applied.
+func (s Set) prepare(obj client.Object) (*child, error) {
+	c, err := s.place(obj)
+	if err != nil {
+		return nil, err
+	}
+	c.meta.Annotations[marks.Applied], err = c.digest()
+	return c, err
+}
+
+// place fills in the namespace, the owner and the marks other than the digest.
+func (s Set) place(obj client.Object) (_ *child, err error) {
 	if obj == nil || reflect.ValueOf(obj).IsNil() {
 		return nil, fmt.Errorf("relation %s: the %s is nil", s.Name, s.Kind.GVK.Kind)
 	}
@@ -44,30 +56,33 @@ func (s Set) prepare(obj client.Object) (_ *child, err error) {
 	if c.key, err = s.Place(client.ObjectKeyFromObject(obj)); err != nil {
 		return nil, err
 	}
-	secret, isSecret := obj.(*corev1.Secret)
-	if isSecret {
-		secret = withoutStringData(secret)
-		c.desired = secret
+	if secret, ok := obj.(*corev1.Secret); ok {
+		c.desired = withoutStringData(secret)
 	}
-	if err := c.fillMetadata(); err != nil {
-		return nil, err
-	}
+	return c, c.fillMetadata()
+}
 
-	text, err := content.AppendValue(make([]byte, 0, 1024), &c.meta)
+// buffers are for texts that are only hashed, as in most runs.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// digest also sets sum.
+func (c *child) digest() (string, error) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	text, err := content.AppendValue((*buffer)[:0], &c.meta)
 	header := len(text)
 	if err == nil {
 		text, err = content.Append(text, c.desired)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("relation %s: encoding %s: %w", s.Name, s.describe(c.key), err)
+		return "", fmt.Errorf("relation %s: encoding %s: %w", c.Name, c.describe(c.key), err)
 	}
-	c.content, c.sum = text[header:], content.Sum(text)
-	if isSecret {
+	*buffer, c.sum = text, content.Sum(text)
+	if secret, ok := c.desired.(*corev1.Secret); ok {
 		// Whoever sees the annotation could try guesses against a digest of the values.
-		text, _ = content.Append(slices.Clip(text[:header]), withoutValues(secret)) // The same has just been encoded.
+		text, _ = content.Append(text[:header], withoutValues(secret)) // The same has just been encoded.
 	}
-	c.meta.Annotations[marks.Applied] = marks.Digest(s.Primary.GetUID(), text)
-	return c, nil
+	return marks.Digest(c.Primary.GetUID(), text), nil
 }
 
 // fillMetadata takes only what a client can set, so that an object which was read can be applied.
@@ -117,30 +132,24 @@ func (c *child) fillMetadata() error {
 }
 
 // body renders the object with the preconditions, which may be empty.
-func (c *child) body(uid types.UID, version string) []byte {
+func (c *child) body(uid types.UID, version string) ([]byte, error) {
 	header := metav1.PartialObjectMetadata{ObjectMeta: c.meta}
 	header.SetGroupVersionKind(c.Kind.GVK)
 	header.UID, header.ResourceVersion = uid, version
-	text, _ := content.AppendValue(nil, &header) // It has been encoded before.
-	if len(c.content) == len("{}") {
-		return text
+	text, _ := content.AppendValue(make([]byte, 0, 1024), &header) // Metadata always can be.
+	end := len(text) - 1
+	text, err := content.Append(text[:end], c.desired)
+	// The two objects become one.
+	if text[end] = ','; len(text) == end+len("{}") {
+		text = append(text[:end], '}')
 	}
-	text[len(text)-1] = ','
-	return append(text, c.content[1:]...)
+	return text, err
 }
 
 // hasMetadata reports whether the live object has all of the metadata that the child sets.
 func (c *child) hasMetadata(live client.Object) bool {
-	within := func(some, all map[string]string) bool {
-		for key, value := range some {
-			if other, ok := all[key]; !ok || other != value {
-				return false
-			}
-		}
-		return true
-	}
 	finalizers, owners := live.GetFinalizers(), live.GetOwnerReferences()
-	return within(c.meta.Annotations, live.GetAnnotations()) && within(c.meta.Labels, live.GetLabels()) &&
+	return content.Within(c.meta.Annotations, live.GetAnnotations()) && content.Within(c.meta.Labels, live.GetLabels()) &&
 		!slices.ContainsFunc(c.meta.Finalizers, func(name string) bool { return !slices.Contains(finalizers, name) }) &&
 		!slices.ContainsFunc(c.meta.OwnerReferences, func(wanted metav1.OwnerReference) bool {
 			return !slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return owner.UID == wanted.UID })

@@ -1,6 +1,7 @@
 package children
 
 import (
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,12 +14,11 @@ import (
 
 // Ensure creates the object if it is absent. It returns the live one, which is shared and must not be changed.
 func (s Set) Ensure(obj client.Object) (client.Object, error) {
-	c, err := s.prepare(obj)
+	// Without a digest, Sync leaves the child alone.
+	c, err := s.place(obj)
 	if err != nil {
 		return nil, err
 	}
-	// Without it, Sync leaves the child alone.
-	delete(c.meta.Annotations, marks.Applied)
 	s.Ensured.Store(ref{s.Source, c.key}, true)
 	return c.attempt(func(live client.Object, _ bool) (client.Object, error) {
 		switch {
@@ -34,8 +34,12 @@ func (s Set) Ensure(obj client.Object) (client.Object, error) {
 // create makes the child, or with renamed its like under a name that is free.
 func (c *child) create(renamed bool, opts ...client.CreateOption) (client.Object, error) {
 	obj := c.Kind.New()
-	if err := utiljson.Unmarshal(c.body("", ""), obj); err != nil {
-		return nil, err
+	body, err := c.body("", "")
+	if err == nil {
+		err = utiljson.Unmarshal(body, obj)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", c.describe(c.key), err)
 	}
 	if renamed {
 		obj.SetGenerateName(c.key.Name)

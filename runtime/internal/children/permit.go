@@ -2,12 +2,13 @@ package children
 
 import (
 	"fmt"
-	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/kindred-gen/kindred/runtime/internal/content"
 	"github.com/kindred-gen/kindred/runtime/internal/marks"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/outcome"
@@ -15,13 +16,10 @@ import (
 
 // permit refuses to touch a stranger's object, to make one for a primary that is going, or to write one that the cache would not show.
 func (c *child) permit(live client.Object) error {
-	shown := &metav1.PartialObjectMetadata{ObjectMeta: c.meta}
 	if live != nil {
 		if err := c.claim(live); err != nil {
 			return err
 		}
-		shown.Labels = maps.Collect(maps.All(live.GetLabels()))
-		maps.Copy(shown.Labels, c.meta.Labels)
 	}
 	if live == nil || !c.isOurs(live) {
 		// No garbage collector would make up for a cache that is behind.
@@ -31,10 +29,22 @@ func (c *child) permit(live client.Object) error {
 			return outcome.New(outcome.Waiting, "Deleting", fmt.Errorf("%s is not made, because its owner is being deleted", c.describe(c.key)))
 		}
 	}
-	if c.Source.Watched && !c.Source.Admits(shown) {
+	if c.Source.Watched && !c.Source.Admits(c.labelled(live)) {
 		return reconcile.TerminalError(fmt.Errorf("%s would never be seen: its labels do not match the cache's filter %q", c.describe(c.key), c.Source.Filter(c.key.Namespace)))
 	}
 	return nil
+}
+
+// labelled returns an object with the namespace and the labels that a write would leave.
+func (c *child) labelled(live client.Object) client.Object {
+	if live != nil && content.Within(c.meta.Labels, live.GetLabels()) {
+		return live
+	}
+	written := &metav1.PartialObjectMetadata{ObjectMeta: c.meta}
+	if live != nil {
+		written.Labels = labels.Merge(live.GetLabels(), c.meta.Labels)
+	}
+	return written
 }
 
 func (c *child) claim(live client.Object) error {

@@ -57,7 +57,8 @@ func (c *child) overcome(live client.Object, fresh bool, refusal error) (client.
 // no longer fits, as a rollingUpdate does not with the strategy Recreate. And it makes null of a map or list that it empties.
 func (c *child) leftovers(refusal error) (defaults []fieldpath.Path, emptied []status.Operation) {
 	var set map[string]any
-	_ = utiljson.Unmarshal(c.body("", ""), &set) // It has been encoded before.
+	body, _ := c.body("", "") // It has been encoded before.
+	_ = utiljson.Unmarshal(body, &set)
 	for _, cause := range causesOf(refusal) {
 		names := strings.Split(cause.Field, ".")
 		switch value, found, _ := unstructured.NestedFieldNoCopy(set, names...); {

@@ -95,6 +95,8 @@ func (c *comparer) value(desired, live reflect.Value, f *field) {
 func same(desired, live reflect.Value) bool {
 	switch {
 	case desired.Type() != live.Type():
+	case desired.Kind() == reflect.String && desired.String() == live.String():
+		return true
 	case isBytes(desired):
 		return bytes.Equal(desired.Bytes(), live.Bytes())
 	case desired.Type() == reflect.TypeFor[resource.Quantity]():
@@ -115,9 +117,8 @@ func (c *comparer) object(desired, live reflect.Value, isTop, shared bool) {
 		c.entries(desired, live, isTop, shared)
 		return
 	}
-	fields := planOf(desired.Type()).fields
-	for i := range fields {
-		if f, value := &fields[i], fields[i].in(desired); !f.unset(value, c.custom) && (!isTop || !isHeader(f.name)) {
+	for f, value := range setFields(desired, c.custom) {
+		if !isTop || !isHeader(f.name) {
 			c.path = append(c.path, f.name)
 			c.value(value, f.in(live), f)
 			c.path = c.path[:len(c.path)-1]
@@ -132,6 +133,11 @@ func (c *comparer) entries(desired, live reflect.Value, isTop, shared bool) {
 		c.depart(live)
 		return
 	}
+	if wanted, ok := textMap(desired); ok {
+		if has, _ := textMap(live); Within(wanted, has) {
+			return
+		}
+	}
 	for entry := desired.MapRange(); entry.Next(); {
 		key := entry.Key()
 		if isTop && isHeader(key.String()) {
@@ -144,6 +150,16 @@ func (c *comparer) entries(desired, live reflect.Value, isTop, shared bool) {
 		c.value(entry.Value(), live.MapIndex(key.Convert(live.Type().Key())), nil)
 		c.path = c.path[:depth]
 	}
+}
+
+// Within reports whether all has each entry of some.
+func Within(some, all map[string]string) bool {
+	for key, value := range some {
+		if other, ok := all[key]; !ok || other != value {
+			return false
+		}
+	}
+	return true
 }
 
 // keyedList finds each item by its key. That may not be all of its identity, as with a port and its protocol.

@@ -74,7 +74,11 @@ func (e *encoder) value(v reflect.Value) {
 	case v.CanInt():
 		e.text = strconv.AppendInt(e.text, v.Int(), 10)
 	case v.Kind() == reflect.Struct, v.Kind() == reflect.Map:
-		e.object(v, false)
+		if texts, ok := textMap(v); ok {
+			e.texts(texts)
+		} else {
+			e.object(v, false)
+		}
 	case v.Kind() == reflect.Slice, v.Kind() == reflect.Array:
 		e.text = append(e.text, '[')
 		for i := range v.Len() {
@@ -112,6 +116,24 @@ func (e *encoder) string(text string) {
 	e.text = append(append(append(e.text, '"'), text...), '"')
 }
 
+func (e *encoder) texts(entries map[string]string) {
+	keys := make([]string, 0, 16)
+	for key := range entries {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	e.text = append(e.text, '{')
+	for i, key := range keys {
+		if i > 0 {
+			e.text = append(e.text, ',')
+		}
+		e.string(key)
+		e.text = append(e.text, ':')
+		e.string(entries[key])
+	}
+	e.text = append(e.text, '}')
+}
+
 func (e *encoder) object(v reflect.Value, isTop bool) {
 	e.text = append(e.text, '{')
 	first := len(e.text)
@@ -136,11 +158,8 @@ func (e *encoder) object(v reflect.Value, isTop bool) {
 			member(keyText(key), v.MapIndex(key), false)
 		}
 	} else {
-		fields := planOf(v.Type()).fields
-		for i := range fields {
-			if f, value := &fields[i], fields[i].in(v); !f.unset(value, e.custom) {
-				member(f.name, value, value.Kind() == reflect.Struct && !isLeaf(value) && (!e.custom || !f.required))
-			}
+		for f, value := range setFields(v, e.custom) {
+			member(f.name, value, value.Kind() == reflect.Struct && !isLeaf(value) && (!e.custom || !f.required))
 		}
 	}
 	e.text = append(e.text, '}')

@@ -39,8 +39,12 @@ func Digest(primary types.UID, text []byte) string {
 
 // Seal ties a mark to one primary and to the child's own kind and name, so that a copy does not carry it.
 func Seal(primary types.UID, kind schema.GroupKind, child client.ObjectKey) string {
-	sum := sha256.Sum256([]byte(string(primary) + "/" + kind.Group + "/" + kind.Kind + "/" + child.Namespace + "/" + child.Name))
-	return hex.EncodeToString(sum[:8])
+	text := append(make([]byte, 0, 256), primary...)
+	for _, part := range [...]string{kind.Group, kind.Kind, child.Namespace, child.Name} {
+		text = append(append(text, '/'), part...)
+	}
+	sum := sha256.Sum256(text)
+	return string(hex.AppendEncode(text[:0], sum[:8]))
 }
 
 // ChildMark is the value of [Child].
@@ -73,10 +77,12 @@ func OwnerOf(obj client.Object, kind schema.GroupKind) (m OwnerMark, ok bool) {
 	if text == "" {
 		return m, false
 	}
-	parts := strings.Split(text, "/")
-	if len(parts) != 4 {
-		return m, false
+	owner, rest, _ := strings.Cut(text, "/")
+	m.Key.Namespace, rest, _ = strings.Cut(rest, "/")
+	name, uid, complete := strings.Cut(rest, "/")
+	if !complete || strings.Contains(uid, "/") {
+		return OwnerMark{}, false
 	}
-	m = OwnerMark{schema.ParseGroupKind(parts[0]), client.ObjectKey{Namespace: parts[1], Name: parts[2]}, types.UID(parts[3])}
+	m.Kind, m.Key.Name, m.UID = schema.ParseGroupKind(owner), name, types.UID(uid)
 	return m, ChildOf(obj).Seal == Seal(m.UID, kind, client.ObjectKeyFromObject(obj))
 }

@@ -113,6 +113,9 @@ func (s *shard) all(yield func(string, client.Object) bool) {
 }
 
 func (s *shard) index(ev *Event) {
+	if ev.Before == ev.After {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.indexes.Empty() {
