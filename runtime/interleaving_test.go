@@ -180,3 +180,23 @@ func TestWritesOfWhatAFieldSelectorHidesGoQuiet(t *testing.T) {
 		s.wantCount("rows that are left", s.observed.Rows(), 2)
 	})
 }
+
+func TestAReadShowsAnOwnWriteThoughAnotherFailsWhileTheServerIsAsked(t *testing.T) {
+	staging{}.play(t, func(s *stage) {
+		s.lag(callsTo(configMapKind))
+		s.during(func(run *kindred.Run, app *App) {
+			child := mapOwnedBy(app, "child")
+			s.ok(run.Client().Create(run, child))
+			s.answer(func(request call) error {
+				if request.Method == http.MethodPut {
+					return apierrors.NewInternalError(errors.New("planned"))
+				}
+				return nil
+			})
+			fail := func() { _ = run.Client().Update(run, clone(child)) }
+			fail()
+			s.afterAnswering(callsTo(configMapKind, "get"), fail)
+			s.ok(run.Client().Get(run, inA("child"), &configMap{}))
+		})
+	})
+}

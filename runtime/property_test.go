@@ -505,7 +505,7 @@ func (o *operator) checkCosts(t *rapid.T) {
 		}
 		step(func() { rotate(); edit("y"); edit("z") })
 		runs, requests := step(rotate)
-		if together := runs[len(runs)-1].ended-runs[0].ended+o.RunTime < time.Second; together && requests("get secrets") != 1 {
+		if together := runs[len(runs)-1].ended-runs[0].ended+runs[0].Took < time.Second; together && requests("get secrets") != 1 {
 			o.fault("%d requests for one version of a Secret", requests("get secrets"))
 		}
 	}

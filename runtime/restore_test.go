@@ -74,6 +74,11 @@ func TestAnObjectThatARunFoundMissingAndARestoreBringsBackIsNoticed(t *testing.T
 }
 
 func TestAWriteThatAStoreFromBeforeARestoreHidesWakesItsWriter(t *testing.T) {
+	t.Run("read at once", func(t *testing.T) { readHiddenWrite(t, 0) })
+	t.Run("read after the sweep", func(t *testing.T) { readHiddenWrite(t, time.Second) })
+}
+
+func readHiddenWrite(t *testing.T, wait time.Duration) {
 	var listed atomic.Int64
 	staging{prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
 		owned, err := ownedMapsOf(run)
@@ -89,6 +94,7 @@ func TestAWriteThatAStoreFromBeforeARestoreHidesWakesItsWriter(t *testing.T) {
 		pass(5 * time.Second)
 		s.during(func(run *kindred.Run, app *App) {
 			s.ok(run.Client().Create(run, mapOwnedBy(app, "child")))
+			<-time.After(wait)
 			owned, err := ownedMapsOf(run)
 			s.ok(err)
 			listed.Store(int64(len(owned)))

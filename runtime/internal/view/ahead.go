@@ -66,7 +66,7 @@ func (r readAhead) inDoubt(cached client.Object, passed, relisted bool) bool {
 // primaries that went by something else, and that no event will tell.
 func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, current string) (missed []client.ObjectKey) {
 	// The answer says nothing of what the store has passed since the request.
-	progress, stored, vouchedAt := f.progress[""], object.Version(s.Get(key)), e.vouchedAt
+	progress, stored, vouchedAt := f.progress, object.Version(s.Get(key)), e.vouchedAt
 	for read, at := range e.ahead {
 		held := object.AtLeast(stored, read.version)
 		passed, undone := !held && object.AtLeast(progress, read.version), current != "" && object.Newer(read.version, current)
@@ -153,7 +153,8 @@ func (v *View) recordList(by *Actor, as object.Type, options *client.ListOptions
 	for _, s := range sources {
 		f := &flight{at: watch.Tick()}
 		s.mu.Lock()
-		s.lists, f.progress = append(s.lists, f), s.AllProgress()
+		s.lists, f.byNamespace = append(s.lists, f), s.AllProgress()
+		f.progress = f.byNamespace[""]
 		s.mu.Unlock()
 		// Only a whole list by labels alone says anything of the objects that it lacks.
 		var expected []client.Object

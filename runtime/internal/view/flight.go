@@ -12,8 +12,9 @@ import (
 // flight is a request on its way. Its answer may come after the events for the versions in it.
 type flight struct {
 	at uint64
-	// progress is the store's at the start, by namespace for a list.
-	progress map[string]string
+	// progress is the store's at the start. A list has it in byNamespace, where a namespace has an informer of its own.
+	progress    string
+	byNamespace map[string]string
 	// known is the object as it was known at the start, if at all. It has the UID and the version.
 	known state
 	shown map[client.ObjectKey][]string
@@ -35,7 +36,7 @@ func (s *Source) depart(key client.ObjectKey, w *Write) *flight {
 		if e.flights = append(e.flights, f); w != nil {
 			e.writes = append(slices.Clip(e.writes), w)
 		}
-		f.progress = map[string]string{"": s.Progress(key.Namespace)}
+		f.progress = s.Progress(key.Namespace)
 		f.known = s.knownLocked(key)
 	})
 	return f
@@ -79,9 +80,9 @@ const (
 )
 
 func (f *flight) standing(key client.ObjectKey, version string) standing {
-	progress, ok := f.progress[key.Namespace]
+	progress, ok := f.byNamespace[key.Namespace]
 	if !ok {
-		progress = f.progress[""]
+		progress = f.progress
 	}
 	switch events := f.shown[key]; {
 	case object.AtLeast(progress, version), slices.Contains(events, version):

@@ -100,6 +100,9 @@ func (s *Source) change(key client.ObjectKey, edit func(*entry)) {
 	}
 	// Once neither the overlay nor the store has the object, its return is an event like any other.
 	maps.DeleteFunc(e.ahead, func(read readAhead, _ uint64) bool { return read.absent && e.state == nil && s.Get(key) == nil })
+	if e.state == nil && len(e.writes) > 0 {
+		e.disownUnshown(s.Get(key))
+	}
 	if e.state != nil || e.doubt != nil || len(e.ahead) > 0 {
 		select {
 		case s.occupied <- struct{}{}:
@@ -111,6 +114,17 @@ func (s *Source) change(key client.ObjectKey, edit func(*entry)) {
 	if e.writes = without(e.writes, func(w *Write) bool { return w.done() != 0 }); len(e.writes)+len(e.flights) == 0 {
 		s.entries.Remove(key)
 	}
+}
+
+// disownUnshown is for when reads get the store's object. A write is quiet only while they show it, and a store from
+// before a restore seems to have passed writes that it lacks.
+func (e *entry) disownUnshown(cached client.Object) {
+	e.writes = without(e.writes, func(w *Write) bool {
+		if w.done() != 0 && w.deletes {
+			return cached != nil && cached.GetUID() == w.uid && cached.GetDeletionTimestamp() == nil
+		}
+		return w.done() != 0 && !object.AtLeast(object.Version(cached), w.to)
+	})
 }
 
 func (e *entry) weight() int32 {

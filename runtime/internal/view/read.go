@@ -36,8 +36,22 @@ func (s *Source) Read(ctx context.Context, by *Actor, key client.ObjectKey) (cli
 	}); err != nil {
 		return nil, err
 	}
-	obj, _ = s.peek(by, key)
-	return obj, nil
+	// A doubt that has come since is about a write that this read need not show.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.readLocked(by, key), nil
+}
+
+// ReadCached is [Source.Read] for an object that the store holds, and otherwise returns nil.
+func (s *Source) ReadCached(ctx context.Context, by *Actor, key client.ObjectKey) (client.Object, error) {
+	if err := s.Await(ctx); err != nil {
+		return nil, err
+	}
+	overlaid := s.size.Load() > 0
+	if cached := s.Get(key); cached == nil || !overlaid {
+		return cached, nil
+	}
+	return s.Read(ctx, by, key)
 }
 
 // peek reports false where the server has to be asked.
@@ -48,24 +62,32 @@ func (s *Source) peek(by *Actor, key client.ObjectKey) (obj client.Object, sure 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if e := s.entries.Get(key); e != nil && e.doubt != nil {
+		return nil, false
+	} else if e != nil && e.state.vague() {
+		if _, applies := e.state.over(s.Lookup(key)); applies {
+			return nil, false
+		}
+	}
+	return s.readLocked(by, key), true
+}
+
+// readLocked gives a run the best that is known, and records where that is not what the watch will have shown.
+func (s *Source) readLocked(by *Actor, key client.ObjectKey) client.Object {
 	e := s.entries.Get(key)
-	if e == nil {
-		return s.Get(key), true
+	if e == nil || e.state == nil {
+		return s.Get(key)
 	}
 	cached, progress := s.Lookup(key)
 	obj, applies := e.state.over(cached, progress)
-	if e.doubt != nil || applies && e.state.vague() {
-		return cached, false
-	}
-	if st := e.state; st != nil && !applies && !st.deleted && !object.AtLeast(object.Version(cached), st.version) {
-		// The store seems to have passed the write without showing it, as one from before a restore does. This read
-		// lacks it, so its event, should one come, has to wake the writer.
-		e.writes = without(e.writes, func(w *Write) bool { return w.done() != 0 })
-	}
-	if applies && s.Listener != nil && (cached != nil || !e.state.hidden) {
+	switch {
+	case applies && e.state.vague(), !applies && !e.state.deleted:
+		e.disownUnshown(cached)
+		return cached
+	case applies && s.Listener != nil && (cached != nil || !e.state.hidden):
 		e.tell(by, readAhead{version: e.state.version, absent: obj == nil}, e.state.at)
 	}
-	return obj, true
+	return obj
 }
 
 // Version returns the latest version of an object that is known without a request, or "".
@@ -103,6 +125,14 @@ func gather(keys []client.ObjectKey, quick func(client.ObjectKey) (client.Object
 				objects[i] = obj
 				continue
 			}
+		}
+		if len(keys) == 1 {
+			// A new goroutine would first have to grow its stack for the request.
+			obj, err := ask(key)
+			if obj == nil {
+				return nil, err
+			}
+			return append(objects[:0], obj), err
 		}
 		if group == nil {
 			group, problems = &errgroup.Group{}, make([]error, len(keys))

@@ -77,7 +77,7 @@ func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, wr
 		s.lastWrite.Store(watch.Tick()) // Under the lock, so that it never goes back.
 		if r.created || w != nil && w.conditional && r.version != w.from {
 			// The write has made this version. A store that had passed it before is from before a restore.
-			f.progress = nil
+			f.progress = ""
 		}
 		r = s.discount(key, r)
 		s.take(e, f, key, writer, r)

@@ -41,14 +41,14 @@ func TestUpstreamStillTellsItsFilters(t *testing.T) {
 		options cache.Options
 		want    string
 	}{
-		"no filter":  {cache.Options{}, "map[:] false"},
-		"a label":    {cache.Options{DefaultLabelSelector: red}, "map[:team=red] false"},
-		"a field":    {cache.Options{DefaultFieldSelector: fields.OneTermEqualSelector("type", "tls")}, "map[:] true"},
-		"namespaces": {cache.Options{DefaultNamespaces: map[string]cache.Config{"a": {}, "b": {LabelSelector: red}}}, "map[a: b:team=red] false"},
+		"no filter":  {cache.Options{}, "map[:] map[:]"},
+		"a label":    {cache.Options{DefaultLabelSelector: red}, "map[:team=red] map[:]"},
+		"a field":    {cache.Options{DefaultFieldSelector: fields.OneTermEqualSelector("type", "tls")}, "map[:] map[:type=tls]"},
+		"namespaces": {cache.Options{DefaultNamespaces: map[string]cache.Config{"a": {}, "b": {LabelSelector: red}}}, "map[a: b:team=red] map[a: b:]"},
 		"the kind's own": {cache.Options{DefaultLabelSelector: red, ByObject: map[client.Object]cache.ByObject{
 			&corev1.Secret{}: {Label: blue, Namespaces: map[string]cache.Config{"a": {}}},
-		}}, "map[a:team=blue] false"},
-		"another kind's": {cache.Options{DefaultLabelSelector: red, ByObject: map[client.Object]cache.ByObject{&corev1.Node{}: {Label: blue}}}, "map[:team=red] false"},
+		}}, "map[a:team=blue] map[a:]"},
+		"another kind's": {cache.Options{DefaultLabelSelector: red, ByObject: map[client.Object]cache.ByObject{&corev1.Node{}: {Label: blue}}}, "map[:team=red] map[:]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := fmt.Sprint(filtersOf(cachesOf(newCache(t, c.options), secrets, true))); got != c.want {
