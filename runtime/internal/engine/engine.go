@@ -68,8 +68,7 @@ type engine struct {
 	background        sync.WaitGroup
 	// droppedFirstRun is set once a predicate has rejected the creation of a primary that is ours.
 	droppedFirstRun atomic.Bool
-	// claimed has, under predicates, the state in which each primary that is ours was last judged.
-	claimed sync.Map
+	claims          claims
 	// uncovered holds the namespaces outside the cache that have been reported.
 	uncovered sync.Map
 }
@@ -175,6 +174,9 @@ func (e *engine) validate() error {
 func (e *engine) activate() {
 	for _, r := range e.watched {
 		r.Start(e.ctx, e.background.Go, e.prioritize)
+	}
+	if e.lifecycle.Events != nil {
+		e.lifecycle.Events.Start(e.ctx, e.Log, e.background.Go)
 	}
 	e.Scheduler.Start()
 	for _, f := range e.feeds {

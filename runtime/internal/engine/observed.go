@@ -43,7 +43,7 @@ func (e *engine) Idle() bool {
 }
 
 func (e *engine) Rows() int {
-	rows := e.Scheduler.Len() + e.lifecycle.Len() + e.children.Len()
+	rows := e.Scheduler.Len() + e.lifecycle.Len() + e.children.Len() + e.claims.len()
 	for _, s := range e.view.Sources() {
 		rows += s.Len()
 	}

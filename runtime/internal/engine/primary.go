@@ -35,7 +35,7 @@ func (e *engine) receivePrimary(ev *watch.Event, step view.Step) {
 		e.children.Orphans(ev.After)
 	}
 	// Between a run's reading of a new target and this event, changes to that target found nobody in the index.
-	blind := retargeted && !passes && (step.Involves(ev.Key) || e.Scheduler.Running(ev.Key) != nil || e.Scheduler.HasSeenVersion(ev.Key, w.Cause.ResourceVersion))
+	blind := retargeted && !passes && (step.Involves(ev.Key) || e.Scheduler.Running(ev.Key) != nil || object.AtLeast(e.claims.get(ev.Key).ranOn, w.Cause.ResourceVersion))
 	finalizing := !e.Adopted && e.declared.Finalizer != "" && ev.After != nil && ev.After.GetDeletionTimestamp() != nil &&
 		(ev.Before == nil || ev.Deletes()) && controllerutil.ContainsFinalizer(ev.After, e.declared.Finalizer)
 	switch {
@@ -90,9 +90,9 @@ func (e *engine) claim(ev *watch.Event, passes bool) (gained bool) {
 		return schedule.Excluded
 	})
 	if after == schedule.Excluded {
-		e.claimed.Delete(ev.Key)
+		e.claims.change(ev.Key, func(c *claim) { c.accepted = nil })
 	} else if len(e.options.Predicates) > 0 && !e.Adopted {
-		e.claimed.Store(ev.Key, ev.After)
+		e.claims.change(ev.Key, func(c *claim) { c.accepted = ev.After })
 	}
 	if after != schedule.Excluded && ev.Before == nil && !passes {
 		e.droppedFirstRun.Store(true)
@@ -125,8 +125,8 @@ func (r *Run) Owns(obj client.Object) bool {
 	if len(e.options.Predicates) == 0 {
 		return true
 	}
-	stored, _ := e.claimed.Load(r.Key)
-	claimed, ours := stored.(client.Object)
+	claimed := e.claims.get(r.Key).accepted
+	ours := claimed != nil
 	// Predicates that reject a state which their events have made ours go by more than the object.
 	return ours && claimed.GetResourceVersion() == obj.GetResourceVersion() || e.accepts(r.Key, obj) || ours && !e.accepts(r.Key, claimed)
 }
@@ -136,7 +136,7 @@ func (e *engine) leave(ev *watch.Event) {
 	if before != schedule.Excluded && ev.Before.GetDeletionTimestamp() == nil {
 		e.letGo(ev.Before, "it is no longer in the cache")
 	}
-	e.claimed.Delete(ev.Key)
+	e.claims.change(ev.Key, func(c *claim) { *c = claim{} })
 	e.forget(ev.Key)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-logr/logr"
+	eventsv1 "k8s.io/client-go/kubernetes/typed/events/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/kindred-gen/kindred/runtime/internal/lifecycle"
 	"github.com/kindred-gen/kindred/runtime/internal/loops"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/internal/schedule"
@@ -30,15 +32,10 @@ func Register(mgr manager.Manager, d Declaration, code Code, o *Options) error {
 	if config.Logger.GetSink() == nil {
 		config.Logger = mgr.GetLogger()
 	}
-	if config.LogConstructor == nil {
-		// The same keys as upstream's builder gives, for the sake of existing log queries.
-		base := config.Logger.WithValues("controller", d.Name, "controllerGroup", gvk.Group, "controllerKind", gvk.Kind)
-		config.LogConstructor = func(request *reconcile.Request) logr.Logger {
-			if request == nil {
-				return base
-			}
-			return base.WithValues(gvk.Kind, klog.KRef(request.Namespace, request.Name), "namespace", request.Namespace, "name", request.Name)
-		}
+	// The same keys as upstream's builder gives, for the sake of existing log queries.
+	log := config.Logger.WithValues("controller", d.Name, "controllerGroup", gvk.Group, "controllerKind", gvk.Kind)
+	if config.LogConstructor != nil {
+		log = config.LogConstructor(nil)
 	}
 	config.DefaultFromConfig(mgr.GetControllerOptions())
 
@@ -46,17 +43,21 @@ func Register(mgr manager.Manager, d Declaration, code Code, o *Options) error {
 	if err != nil {
 		return fmt.Errorf("controller %s: %w", d.Name, err)
 	}
-	e := assemble(d, code, o, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetCache(), narrow, config.LogConstructor(nil))
+	e := assemble(d, code, o, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetCache(), narrow, log)
 	if err := e.validate(); err != nil {
 		return fmt.Errorf("controller %s: %w", d.Name, err)
 	}
 	// As the API server names a field manager.
 	e.children.Manager, _, _ = strings.Cut(cmp.Or(mgr.GetConfig().UserAgent, rest.DefaultKubernetesUserAgent()), "/")
 	if d.Conditions != nil && !e.Adopted {
-		e.lifecycle.Events = mgr.GetEventRecorder(d.Name)
+		events, err := eventsv1.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+		if err != nil {
+			return fmt.Errorf("controller %s: %w", d.Name, err)
+		}
+		e.lifecycle.Events = &lifecycle.Recorder{Client: events.RESTClient(), Controller: d.Name, Workers: max(config.MaxConcurrentReconciles, 1)}
 	}
 	observers := observe.Observers{observe.NewMetrics(e.Describe()), loops.New(d.Name, e.Log)}
-	config.Reconciler, config.LogConstructor, e.prioritize = e, e.withCause(config.LogConstructor), ptr.Deref(config.UsePriorityQueue, true)
+	config.Reconciler, config.LogConstructor, e.prioritize = e, e.logFor, ptr.Deref(config.UsePriorityQueue, true)
 	// It comes before any source starts, and late enough for hosts that are attached after Setup.
 	config.NewQueue = func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
 		e.Scheduler.Open(name, limiter, e.prioritize)
@@ -85,18 +86,21 @@ func Register(mgr manager.Manager, d Declaration, code Code, o *Options) error {
 	return mgr.Add(ctrl)
 }
 
-// withCause puts a run's first cause in its logger, with which controller-runtime also logs its error.
-func (e *engine) withCause(construct func(*reconcile.Request) logr.Logger) func(*reconcile.Request) logr.Logger {
-	return func(request *reconcile.Request) logr.Logger {
-		log := construct(request)
-		if request == nil || log.GetSink() == nil {
-			return log
-		}
-		if run := e.Scheduler.Running(request.NamespacedName); run != nil {
-			return log.WithValues("cause", e.causesOf(run)[0].String())
-		}
-		return log
+// logFor puts a run's first cause in its logger, with which controller-runtime also logs its error.
+func (e *engine) logFor(request *reconcile.Request) logr.Logger {
+	if request == nil {
+		return e.Log
 	}
+	log, values := e.Log, make([]any, 0, 8)
+	if construct := e.options.Controller.LogConstructor; construct != nil {
+		log = construct(request)
+	} else {
+		values = append(values, e.declared.Kind.GVK.Kind, klog.KRef(request.Namespace, request.Name), "namespace", request.Namespace, "name", request.Name)
+	}
+	if run := e.Scheduler.Running(request.NamespacedName); run != nil {
+		values = append(values, "cause", e.causesOf(run)[0].String())
+	}
+	return log.WithValues(values...)
 }
 
 func (e *engine) queue() schedule.Queue {

@@ -87,10 +87,7 @@ func (r *Run) Fetch(ctx context.Context) (obj client.Object, err error) {
 	if !source.Watched {
 		return source.Fetch(ctx, &r.Actor, r.Key)
 	}
-	if err = source.Await(ctx); err != nil || source.Get(r.Key) == nil {
-		return nil, err
-	}
-	if obj, err = source.Read(ctx, &r.Actor, r.Key); obj != nil {
+	if obj, err = source.ReadCached(ctx, &r.Actor, r.Key); obj != nil {
 		r.Got(source.Kind.GVK.GroupKind(), r.Key, obj)
 	}
 	return obj, err
@@ -200,7 +197,15 @@ func (e *engine) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{}, nil
 	}
 	if len(e.options.Predicates) > 0 {
-		defer func() { e.Scheduler.SawVersion(key, e.Primary.Version(key)) }()
+		defer func() {
+			version := e.Primary.Version(key)
+			e.claims.change(key, func(c *claim) {
+				// The event that ends the row comes after the store has lost the primary.
+				if e.Primary.Get(key) != nil {
+					c.ranOn = version
+				}
+			})
+		}()
 	}
 	return e.serve(ctx, scheduled)
 }

@@ -38,6 +38,22 @@ func (p *Postings[K, V]) Append(to []V, term K) []V {
 	return to
 }
 
+// Values visits the values of every term, which must not change meanwhile.
+func (p *Postings[K, V]) Values(yield func(V) bool) {
+	for _, value := range p.single.All() {
+		if !yield(value) {
+			return
+		}
+	}
+	for _, set := range p.several.All() {
+		for _, value := range set.values {
+			if !yield(value) {
+				return
+			}
+		}
+	}
+}
+
 // Count counts the term's values.
 func (p *Postings[K, V]) Count(term K) int {
 	if set := p.several.Get(term); set != nil {

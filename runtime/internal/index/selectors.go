@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"math"
 	"slices"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -86,21 +87,24 @@ type Selectors struct {
 }
 
 type filed struct {
-	Selection
-	primary client.ObjectKey
+	namespace unique.Handle[string]
+	selector  labels.Selector
+	primary   client.ObjectKey
 	// anchor is the place of the requirement that it is filed under, or -1.
-	anchor int
+	anchor int32
 	// later is set for all but a primary's first.
 	later bool
 }
 
+func (f *filed) selection() Selection { return Selection{f.namespace.Value(), f.selector} }
+
 func (f *filed) terms() []Term {
 	if f.anchor < 0 {
-		return []Term{TermOf(label{namespace: f.Namespace})}
+		return []Term{TermOf(label{namespace: f.namespace.Value()})}
 	}
 	var terms []Term
-	requirements, _ := f.Selector.Requirements()
-	for _, l := range labelsOf(f.Namespace, &requirements[f.anchor]) {
+	requirements, _ := f.selector.Requirements()
+	for _, l := range labelsOf(f.namespace.Value(), &requirements[f.anchor]) {
 		terms = append(terms, TermOf(l))
 	}
 	return terms
@@ -115,7 +119,7 @@ func (x *Selectors) filedFor(primary client.ObjectKey) []*filed {
 func (x *Selectors) Of(primary client.ObjectKey) []Selection {
 	var all []Selection
 	for _, f := range x.filedFor(primary) {
-		all = append(all, f.Selection)
+		all = append(all, f.selection())
 	}
 	return all
 }
@@ -123,7 +127,7 @@ func (x *Selectors) Of(primary client.ObjectKey) []Selection {
 // Set replaces a primary's selections, which are in their canonical order, and reports whether they differ.
 func (x *Selectors) Set(primary client.ObjectKey, selections []Selection) bool {
 	old := x.filedFor(primary)
-	if len(old) == len(selections) && slices.EqualFunc(old, selections, func(f *filed, s Selection) bool { return f.Compare(s) == 0 }) {
+	if len(old) == len(selections) && slices.EqualFunc(old, selections, func(f *filed, s Selection) bool { return f.selection().Compare(s) == 0 }) {
 		return false
 	}
 	for _, f := range old {
@@ -139,7 +143,9 @@ func (x *Selectors) Set(primary client.ObjectKey, selections []Selection) bool {
 // Add gives a primary one more selection, unless it has that.
 func (x *Selectors) Add(primary client.ObjectKey, s Selection) {
 	old := x.filedFor(primary)
-	if !slices.ContainsFunc(old, func(f *filed) bool { return f.Namespace == s.Namespace && sameRequirements(f.Selector, s.Selector) }) {
+	if !slices.ContainsFunc(old, func(f *filed) bool {
+		return f.namespace.Value() == s.Namespace && sameRequirements(f.selector, s.Selector)
+	}) {
 		x.file(primary, s, len(old) > 0)
 	}
 }
@@ -151,8 +157,8 @@ func sameRequirements(a, b labels.Selector) bool {
 }
 
 func (x *Selectors) file(primary client.ObjectKey, s Selection, later bool) {
-	f := &filed{Selection: s, primary: primary, later: later}
-	f.anchor, _ = s.rarest(func(l label) int { return x.byTerm.Count(TermOf(l)) })
+	anchor, _ := s.rarest(func(l label) int { return x.byTerm.Count(TermOf(l)) })
+	f := &filed{unique.Make(s.Namespace), s.Selector, primary, int32(anchor), later}
 	x.byTerm.Move(f, nil, f.terms())
 	x.byPrimary.Add(TermOf(primary), f)
 }
@@ -169,7 +175,7 @@ func (x *Selectors) Match(obj client.Object) []client.ObjectKey {
 			candidates = x.byTerm.Append(candidates, TermOf(label{namespace, key, anyValue}))
 		}
 		for _, f := range candidates {
-			if f.Namespace == namespace && f.Selector.Matches(labels.Set(set)) {
+			if f.namespace.Value() == namespace && f.selector.Matches(labels.Set(set)) {
 				keys, repeats = append(keys, f.primary), repeats || f.later
 			}
 		}

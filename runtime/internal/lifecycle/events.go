@@ -40,5 +40,5 @@ func (d *Draft) announce(saved client.Object) {
 	if is.Reason == outcome.ReasonFailed || meta.IsStatusConditionTrue(*l.Conditions(d.Object), conditionTypes[stalled]) {
 		kind = corev1.EventTypeWarning
 	}
-	l.Events.Eventf(saved, nil, kind, is.Reason[:min(len(is.Reason), maxEventReason)], "Reconcile", "%s", status.Cut(is.Message, maxEventNote))
+	l.Events.record(saved, l.Kind.GVK, kind, is.Reason[:min(len(is.Reason), maxEventReason)], status.Cut(is.Message, maxEventNote))
 }

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -40,7 +39,7 @@ type Declaration struct {
 type Lifecycle struct {
 	Declaration
 	// Events may be nil.
-	Events events.EventRecorder
+	Events *Recorder
 	// Impatient is for a unit test, where a save that has failed is not tried again.
 	Impatient bool
 

@@ -124,7 +124,7 @@ func (c *computed) compute(key client.ObjectKey, stale staleKeys) {
 	_, hadFailed := c.failed.Lookup(key)
 	if ok {
 		c.failed.Remove(key)
-		c.byTarget.Move(key, from, to)
+		c.retarget(key, from, to)
 		if c.indexed.Set(key, to); stale.primary == nil {
 			c.indexed.Remove(key)
 		}

@@ -44,14 +44,25 @@ func groupOf(apiVersion string) string {
 type references struct {
 	*Relation
 
-	mu       sync.RWMutex
-	byTarget index.Postings[client.ObjectKey, client.ObjectKey]
+	mu sync.RWMutex
+	// byTarget is by the hash of a target's key, which takes a quarter of the room.
+	byTarget index.Postings[index.Term, client.ObjectKey]
+}
+
+// retarget is called with mu held.
+func (r *references) retarget(primary client.ObjectKey, from, to []client.ObjectKey) {
+	for _, target := range from {
+		r.byTarget.Remove(index.TermOf(target), primary)
+	}
+	for _, target := range to {
+		r.byTarget.Add(index.TermOf(target), primary)
+	}
 }
 
 func (r *references) primaries(_ context.Context, state client.Object) ([]client.ObjectKey, bool) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return r.byTarget.Append(nil, client.ObjectKeyFromObject(state)), true
+	return r.byTarget.Append(nil, index.TermOf(client.ObjectKeyFromObject(state))), true
 }
 
 func (*references) same(_, _ client.Object) bool { return true }
@@ -71,17 +82,17 @@ func (r *references) track(key client.ObjectKey, before, after client.Object) bo
 	dropped, added := withoutCommon(from, to)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.byTarget.Move(key, dropped, added)
+	r.retarget(key, dropped, added)
 	return len(dropped)+len(added) > 0
 }
 
 func (r *references) retrack(all func() []client.Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.byTarget = index.Postings[client.ObjectKey, client.ObjectKey]{}
+	r.byTarget = index.Postings[index.Term, client.ObjectKey]{}
 	for _, primary := range all() {
 		targets, _ := r.names(primary)
-		r.byTarget.Move(client.ObjectKeyFromObject(primary), nil, targets)
+		r.retarget(client.ObjectKeyFromObject(primary), nil, targets)
 	}
 }
 

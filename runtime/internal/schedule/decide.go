@@ -143,10 +143,13 @@ func (s *Scheduler) limit(e *entry, pace Pace) {
 	case !s.Quiet && pace.Quiet == 0:
 		s.enqueue(e, 0)
 	default:
+		var delay time.Duration
 		if s.Quiet {
-			e.echoDelay = min(max(2*e.echoDelay, firstEcho), steadyEcho)
+			if delay = min(firstEcho<<e.echoes, steadyEcho); delay < steadyEcho {
+				e.echoes++
+			}
 		}
 		e.echo = true
-		s.schedule(e, max(e.echoDelay, pace.Quiet), 0, true)
+		s.schedule(e, max(delay, pace.Quiet), 0, true)
 	}
 }

@@ -101,7 +101,7 @@ func (s *Scheduler) begin(e *entry) (priority int, ok bool) {
 		return 0, false
 	}
 	if !e.echo {
-		e.echoDelay = 0
+		e.echoes = 0
 	}
 	e.run, e.dequeuedAt = &Run{Causes: e.causes, Known: e.standing != Unknown}, watch.Tick()
 	e.run.Key = e.key
@@ -115,7 +115,7 @@ func (q Queue) Done(request reconcile.Request) {
 	// The run is not over for Idle until what follows it has been handed on.
 	for {
 		q.mu.Lock()
-		e := q.entries.Get(request.NamespacedName)
+		e := q.find(request.NamespacedName)
 		if e == nil || e.run == nil {
 			q.mu.Unlock()
 			return
@@ -156,7 +156,7 @@ func (q Queue) ShutDown() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.stopped = true
-	for _, e := range q.entries.All() {
+	for e := range q.entries.Values {
 		e.settle()
 	}
 	q.queue.ShutDown()

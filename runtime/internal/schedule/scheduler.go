@@ -11,7 +11,6 @@ import (
 
 	"github.com/kindred-gen/kindred/runtime/internal/cause"
 	"github.com/kindred-gen/kindred/runtime/internal/index"
-	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/internal/queue"
 	"github.com/kindred-gen/kindred/runtime/internal/watch"
@@ -38,8 +37,9 @@ type Scheduler struct {
 
 	// mu guards the rest, and every entry.
 	mu sync.Mutex
-	// entries has a row for each primary in the cache, and for other keys while they have work.
-	entries index.Table[client.ObjectKey, *entry]
+	// entries has a row for each primary in the cache, and for other keys while they have work. It is by the
+	// hash of the key, which the entry has anyway.
+	entries index.Postings[index.Term, *entry]
 	// started is set when this replica's workers are. Until then nothing enters the queue, which could
 	// not forget a deleted primary.
 	started, stopped bool
@@ -69,19 +69,17 @@ type entry struct {
 	queued bool
 	// echo is set where only own writes call for the next run.
 	echo bool
+	// echoes counts the runs in a chain of such, as far as their delay grows.
+	echoes uint8
 	// causes is for the next run. wokenAt is the tick of the latest.
 	causes  cause.List
 	wokenAt uint64
 	// dequeuedAt and endedAt are the ticks of the latest run, and run is set while that lasts.
 	dequeuedAt, endedAt uint64
 	run                 *Run
-	// version is that of the primary as a run has last seen it, where the controller says.
-	version string
-	timer   *timer
-	// echoDelay is the latest delay of a chain of runs for own writes.
-	echoDelay time.Duration
-	windowEnd time.Duration
-	held      *held
+	timer               *timer
+	windowEnd           time.Duration
+	held                *held
 }
 
 // timer is a RequeueAfter, or with limited a backoff or the delay after own writes. Any run replaces it.
@@ -93,9 +91,18 @@ type timer struct {
 
 func (s *Scheduler) now() time.Duration { return time.Since(s.epoch) }
 
+func (s *Scheduler) find(key client.ObjectKey) *entry {
+	for _, e := range s.entries.Append(make([]*entry, 0, 1), index.TermOf(key)) {
+		if e.key == key {
+			return e
+		}
+	}
+	return nil
+}
+
 // entry returns nil for a key that gets no run.
 func (s *Scheduler) entry(key client.ObjectKey, evenUnknown bool) *entry {
-	e := s.entries.Get(key)
+	e := s.find(key)
 	switch {
 	case s.stopped, e != nil && e.standing == Excluded, !evenUnknown && (e == nil || e.standing == Unknown):
 		return nil
@@ -108,7 +115,7 @@ func (s *Scheduler) entry(key client.ObjectKey, evenUnknown bool) *entry {
 		s.standbyKeys++
 	}
 	e = &entry{key: key}
-	s.entries.Set(key, e)
+	s.entries.Add(index.TermOf(key), e)
 	return e
 }
 
@@ -116,10 +123,10 @@ func (s *Scheduler) entry(key client.ObjectKey, evenUnknown bool) *entry {
 func (s *Scheduler) SetStanding(key client.ObjectKey, next func(Standing) Standing) (before, after Standing) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := s.entries.Get(key)
+	e := s.find(key)
 	if e == nil {
 		e = &entry{key: key}
-		s.entries.Set(key, e)
+		s.entries.Add(index.TermOf(key), e)
 	}
 	before, e.standing = e.standing, next(e.standing)
 	if e.standing == Excluded || e.standing == Unknown && !s.started {
@@ -130,8 +137,8 @@ func (s *Scheduler) SetStanding(key client.ObjectKey, next func(Standing) Standi
 }
 
 func (s *Scheduler) tidy(e *entry) {
-	if e.standing == Unknown && !e.queued && e.timer == nil && e.run == nil && e.held == nil && s.entries.Get(e.key) == e {
-		s.entries.Remove(e.key)
+	if e.standing == Unknown && !e.queued && e.timer == nil && e.run == nil && e.held == nil && s.find(e.key) == e {
+		s.entries.Remove(index.TermOf(e.key), e)
 		s.limiter.Forget(reconcile.Request{NamespacedName: e.key})
 	}
 }
@@ -194,7 +201,7 @@ func (s *Scheduler) Start() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.started = true
-	for _, e := range s.entries.All() {
+	for e := range s.entries.Values {
 		if e.queued {
 			s.queue.Add(e)
 		}
@@ -205,7 +212,7 @@ func (s *Scheduler) Start() {
 func (s *Scheduler) Running(key client.ObjectKey) *Run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.entries.Get(key); e != nil {
+	if e := s.find(key); e != nil {
 		return e.run
 	}
 	return nil
@@ -215,7 +222,7 @@ func (s *Scheduler) Running(key client.ObjectKey) *Run {
 func (s *Scheduler) AfterRun(key client.ObjectKey, then func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := s.entries.Get(key)
+	e := s.find(key)
 	if e == nil || e.run == nil {
 		return false
 	}
@@ -227,7 +234,7 @@ func (s *Scheduler) AfterRun(key client.ObjectKey, then func()) bool {
 func (s *Scheduler) BeganSince(key client.ObjectKey, tick uint64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := s.entries.Get(key)
+	e := s.find(key)
 	return e != nil && e.dequeuedAt > tick
 }
 
@@ -236,28 +243,11 @@ func (s *Scheduler) RanSince(tick uint64, keys []client.ObjectKey) (ran []client
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, key := range keys {
-		if e := s.entries.Get(key); e != nil && (e.run != nil || e.endedAt > tick) {
+		if e := s.find(key); e != nil && (e.run != nil || e.endedAt > tick) {
 			ran = append(ran, key)
 		}
 	}
 	return ran
-}
-
-// SawVersion records a version of the primary that a run goes by.
-func (s *Scheduler) SawVersion(key client.ObjectKey, version string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if e := s.entries.Get(key); e != nil {
-		e.version = version
-	}
-}
-
-// HasSeenVersion reports whether a run has gone by this version of the primary, or a later one.
-func (s *Scheduler) HasSeenVersion(key client.ObjectKey, version string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	e := s.entries.Get(key)
-	return e != nil && object.AtLeast(e.version, version)
 }
 
 // Idle reports whether no run is in progress, held back, queued or about to be retried.
@@ -265,7 +255,7 @@ func (s *Scheduler) Idle() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
-	for _, e := range s.entries.All() {
+	for e := range s.entries.Values {
 		if e.run != nil || e.held != nil || e.queued || e.timer != nil && (e.timer.due <= now || e.timer.limited && e.timer.due < now+Imminent) {
 			return false
 		}

@@ -11,7 +11,7 @@ import (
 func (s *Scheduler) State(key client.ObjectKey) (state observe.State) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := s.entries.Get(key)
+	e := s.find(key)
 	if e == nil {
 		return state
 	}
@@ -37,7 +37,7 @@ func (s *Scheduler) State(key client.ObjectKey) (state observe.State) {
 func (s *Scheduler) FireTimers() (fired int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, e := range s.entries.All() {
+	for e := range s.entries.Values {
 		if e.timer != nil && !e.queued {
 			e.wokenAt = watch.Tick()
 			s.enqueue(e, e.Priority())
@@ -52,7 +52,7 @@ func (s *Scheduler) SkipDelays() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
-	for _, e := range s.entries.All() {
+	for e := range s.entries.Values {
 		s.release(e, now)
 		if t := e.timer; t != nil && t.limited && t.due < now+Imminent && !e.queued {
 			e.wokenAt = watch.Tick()
