@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dave/jennifer/jen"
 
@@ -25,9 +27,11 @@ func Controller(c *model.Controller, header string) ([]byte, error) {
 	f := newFile(c)
 	hooks := f.hooks()
 	body := slices.Concat(
-		f.rbac(), f.api(hooks), f.context(), f.entryPoints(hooks), f.configurers(), f.aliases(), f.options(),
+		f.rbac(), f.api(hooks), f.context(), f.entryPoints(hooks), f.configurers(),
 		[]jen.Code{f.relationNames()}, f.declaration(hooks), f.helpers, f.assumptions(),
 	)
+	end := ending()
+	maps.Copy(f.imported, end.imported)
 	out := jen.NewFile(c.PackageName())
 	if header != "" {
 		out.HeaderComment(header + "\n")
@@ -44,8 +48,22 @@ func Controller(c *model.Controller, header string) ([]byte, error) {
 	if err := out.Render(&source); err != nil {
 		return nil, fmt.Errorf("printing controller %s: %w", c.Name, err)
 	}
-	return source.Bytes(), nil
+	return append(source.Bytes(), end.text...), nil
 }
+
+type printed struct {
+	text     string
+	imported map[string]string
+}
+
+// ending is the part of a file that is the same for every controller, and so is formatted once.
+var ending = sync.OnceValue(func() printed {
+	f, out := &file{imported: map[string]string{}}, jen.NewFile("p")
+	for _, declaration := range slices.Concat(f.aliases(), f.options()) {
+		out.Add(declaration).Line()
+	}
+	return printed{strings.TrimPrefix(out.GoString(), "package p\n"), f.imported}
+})
 
 // rbac stands apart from any declaration, where controller-gen reads it as the package's.
 func (f *file) rbac() []jen.Code {

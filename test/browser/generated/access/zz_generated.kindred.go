@@ -86,6 +86,48 @@ func ConfigurePolicy(opts ...RelationOption) Option {
 	return wiring.Configure(RelationPolicy, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationPolicy    = "Policy"
+)
+
+// The kinds that the controller watches.
+var (
+	roleKind      = wiring.TypedKind[rbacv1.Role]("rbac.authorization.k8s.io", "v1", "Role", "roles", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*rbacv1.Role] {
+	return wiring.Controller[*rbacv1.Role]{
+		Name:    "access",
+		Kind:    roleKind,
+		Workers: 2,
+		Relations: []wiring.Relation[*rbacv1.Role]{{
+			Name:  RelationPolicy,
+			Shape: wiring.Refers,
+			Refs:  policyRefs,
+			Kinds: []wiring.Secondary[*rbacv1.Role]{
+				wiring.Watch[*rbacv1.Role, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Policy: wiring.OneOf[*corev1.ConfigMap](run, RelationPolicy, configMapKind),
+	}
+}
+
+// policyRefs returns the references of the relation Policy.
+func policyRefs(obj *rbacv1.Role) []wiring.Ref {
+	return []wiring.Ref{{Name: "policy"}}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -197,46 +239,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationPolicy    = "Policy"
-)
-
-// The kinds that the controller watches.
-var (
-	roleKind      = wiring.TypedKind[rbacv1.Role]("rbac.authorization.k8s.io", "v1", "Role", "roles", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*rbacv1.Role] {
-	return wiring.Controller[*rbacv1.Role]{
-		Name:    "access",
-		Kind:    roleKind,
-		Workers: 2,
-		Relations: []wiring.Relation[*rbacv1.Role]{{
-			Name:  RelationPolicy,
-			Shape: wiring.Refers,
-			Refs:  policyRefs,
-			Kinds: []wiring.Secondary[*rbacv1.Role]{
-				wiring.Watch[*rbacv1.Role, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Policy: wiring.OneOf[*corev1.ConfigMap](run, RelationPolicy, configMapKind),
-	}
-}
-
-// policyRefs returns the references of the relation Policy.
-func policyRefs(obj *rbacv1.Role) []wiring.Ref {
-	return []wiring.Ref{{Name: "policy"}}
 }

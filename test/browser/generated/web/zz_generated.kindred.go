@@ -117,6 +117,103 @@ func ConfigurePods(opts ...RelationOption) Option {
 	return wiring.Configure(RelationPods, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationService   = "Service"
+	RelationSettings  = "Settings"
+	RelationTLS       = "TLS"
+	RelationPods      = "Pods"
+)
+
+// The kinds that the controller watches.
+var (
+	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
+	serviceKind    = wiring.TypedKind[corev1.Service]("", "v1", "Service", "services", wiring.Namespaced)
+	configMapKind  = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind     = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	podKind        = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*appsv1.Deployment] {
+	return wiring.Controller[*appsv1.Deployment]{
+		Name:    "web",
+		Kind:    deploymentKind,
+		Workers: 2,
+		On:      primaryChanged,
+		Relations: []wiring.Relation[*appsv1.Deployment]{{
+			Name:  RelationService,
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *corev1.Service]{Kind: serviceKind},
+			},
+		}, {
+			Name:  RelationSettings,
+			Shape: wiring.Refers,
+			Refs:  settingsRefs,
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *corev1.ConfigMap]{
+					Kind: configMapKind,
+					On:   settingsChanged,
+				},
+			},
+		}, {
+			Name:  RelationTLS,
+			Shape: wiring.Refers,
+			Refs:  tlsRefs,
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *corev1.Secret]{Kind: secretKind},
+			},
+		}, {
+			Name:      RelationPods,
+			Shape:     wiring.Selects,
+			Selectors: podsSelectors,
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *corev1.Pod]{Kind: podKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:      run,
+		Service:  wiring.OwnedOf[*corev1.Service](run, RelationService, serviceKind),
+		Settings: wiring.OneOf[*corev1.ConfigMap](run, RelationSettings, configMapKind),
+		TLS:      wiring.OneOf[*corev1.Secret](run, RelationTLS, secretKind),
+		Pods:     wiring.ManyOf[*corev1.Pod](run, RelationPods, podKind),
+	}
+}
+
+// primaryChanged reports whether an update counts. From
+// `+kindred:controller:name=web,for=Deployment,on=generation,workers=2` on Web.
+func primaryChanged(before, after *appsv1.Deployment) bool {
+	return before.GetGeneration() != after.GetGeneration()
+}
+
+// settingsRefs returns the references at .metadata.annotations[settings].
+func settingsRefs(obj *appsv1.Deployment) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetAnnotations()["settings"]}}
+}
+
+// settingsChanged reports whether an update counts. From
+// `+kindred:ref:kind=ConfigMap,name=Settings,annotation=settings,on=.data` on Web.
+func settingsChanged(before, after *corev1.ConfigMap) bool {
+	return wiring.Differs(before.Data, after.Data)
+}
+
+// tlsRefs returns the references of the relation TLS.
+func tlsRefs(obj *appsv1.Deployment) []wiring.Ref {
+	return []wiring.Ref{{Name: "tls"}}
+}
+
+// podsSelectors returns the selectors of the relation Pods.
+func podsSelectors(obj *appsv1.Deployment) []wiring.Selector {
+	return []wiring.Selector{{Labels: map[string]string{"app": obj.GetName()}}}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -228,101 +325,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationService   = "Service"
-	RelationSettings  = "Settings"
-	RelationTLS       = "TLS"
-	RelationPods      = "Pods"
-)
-
-// The kinds that the controller watches.
-var (
-	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
-	serviceKind    = wiring.TypedKind[corev1.Service]("", "v1", "Service", "services", wiring.Namespaced)
-	configMapKind  = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-	secretKind     = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	podKind        = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*appsv1.Deployment] {
-	return wiring.Controller[*appsv1.Deployment]{
-		Name:    "web",
-		Kind:    deploymentKind,
-		Workers: 2,
-		On:      primaryChanged,
-		Relations: []wiring.Relation[*appsv1.Deployment]{{
-			Name:  RelationService,
-			Shape: wiring.Owns,
-			Kinds: []wiring.Secondary[*appsv1.Deployment]{
-				wiring.Watch[*appsv1.Deployment, *corev1.Service]{Kind: serviceKind},
-			},
-		}, {
-			Name:  RelationSettings,
-			Shape: wiring.Refers,
-			Refs:  settingsRefs,
-			Kinds: []wiring.Secondary[*appsv1.Deployment]{
-				wiring.Watch[*appsv1.Deployment, *corev1.ConfigMap]{
-					Kind: configMapKind,
-					On:   settingsChanged,
-				},
-			},
-		}, {
-			Name:  RelationTLS,
-			Shape: wiring.Refers,
-			Refs:  tlsRefs,
-			Kinds: []wiring.Secondary[*appsv1.Deployment]{
-				wiring.Watch[*appsv1.Deployment, *corev1.Secret]{Kind: secretKind},
-			},
-		}, {
-			Name:      RelationPods,
-			Shape:     wiring.Selects,
-			Selectors: podsSelectors,
-			Kinds: []wiring.Secondary[*appsv1.Deployment]{
-				wiring.Watch[*appsv1.Deployment, *corev1.Pod]{Kind: podKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:      run,
-		Service:  wiring.OwnedOf[*corev1.Service](run, RelationService, serviceKind),
-		Settings: wiring.OneOf[*corev1.ConfigMap](run, RelationSettings, configMapKind),
-		TLS:      wiring.OneOf[*corev1.Secret](run, RelationTLS, secretKind),
-		Pods:     wiring.ManyOf[*corev1.Pod](run, RelationPods, podKind),
-	}
-}
-
-// primaryChanged reports whether an update counts. From
-// `+kindred:controller:name=web,for=Deployment,on=generation,workers=2` on Web.
-func primaryChanged(before, after *appsv1.Deployment) bool {
-	return before.GetGeneration() != after.GetGeneration()
-}
-
-// settingsRefs returns the references at .metadata.annotations[settings].
-func settingsRefs(obj *appsv1.Deployment) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.GetAnnotations()["settings"]}}
-}
-
-// settingsChanged reports whether an update counts. From
-// `+kindred:ref:kind=ConfigMap,name=Settings,annotation=settings,on=.data` on Web.
-func settingsChanged(before, after *corev1.ConfigMap) bool {
-	return wiring.Differs(before.Data, after.Data)
-}
-
-// tlsRefs returns the references of the relation TLS.
-func tlsRefs(obj *appsv1.Deployment) []wiring.Ref {
-	return []wiring.Ref{{Name: "tls"}}
-}
-
-// podsSelectors returns the selectors of the relation Pods.
-func podsSelectors(obj *appsv1.Deployment) []wiring.Selector {
-	return []wiring.Selector{{Labels: map[string]string{"app": obj.GetName()}}}
 }

@@ -99,6 +99,56 @@ func ConfigureConfigMap(opts ...RelationOption) Option {
 	return wiring.Configure(RelationConfigMap, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationConfigMap = "ConfigMap"
+)
+
+// The kinds that the controller watches.
+var (
+	appKind       = wiring.TypedKind[benchv1.App]("bench.example.com", "v1", "App", "apps", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*benchv1.App] {
+	return wiring.Controller[*benchv1.App]{
+		Name:      "app",
+		Kind:      appKind,
+		Finalizer: "bench.example.com/cleanup",
+		Status: wiring.AutoStatus(func(obj *benchv1.App) *benchv1.AppStatus {
+			return &obj.Status
+		}),
+		SetObservedGeneration: func(obj *benchv1.App, generation int64) {
+			obj.Status.ObservedGeneration = generation
+		},
+		Relations: []wiring.Relation[*benchv1.App]{{
+			Name:  RelationConfigMap,
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*benchv1.App]{
+				wiring.Watch[*benchv1.App, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:       run,
+		ConfigMap: wiring.OwnedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
+	}
+}
+
+// A compile error here means that App has changed: run kindred generate.
+func _(rerunKindredGenerate *benchv1.App) {
+	var (
+		_ *benchv1.AppStatus = &rerunKindredGenerate.Status
+		_ int64              = rerunKindredGenerate.Status.ObservedGeneration
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -210,54 +260,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationConfigMap = "ConfigMap"
-)
-
-// The kinds that the controller watches.
-var (
-	appKind       = wiring.TypedKind[benchv1.App]("bench.example.com", "v1", "App", "apps", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*benchv1.App] {
-	return wiring.Controller[*benchv1.App]{
-		Name:      "app",
-		Kind:      appKind,
-		Finalizer: "bench.example.com/cleanup",
-		Status: wiring.AutoStatus(func(obj *benchv1.App) *benchv1.AppStatus {
-			return &obj.Status
-		}),
-		SetObservedGeneration: func(obj *benchv1.App, generation int64) {
-			obj.Status.ObservedGeneration = generation
-		},
-		Relations: []wiring.Relation[*benchv1.App]{{
-			Name:  RelationConfigMap,
-			Shape: wiring.Owns,
-			Kinds: []wiring.Secondary[*benchv1.App]{
-				wiring.Watch[*benchv1.App, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:       run,
-		ConfigMap: wiring.OwnedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
-	}
-}
-
-// A compile error here means that App has changed: run kindred generate.
-func _(rerunKindredGenerate *benchv1.App) {
-	var (
-		_ *benchv1.AppStatus = &rerunKindredGenerate.Status
-		_ int64              = rerunKindredGenerate.Status.ObservedGeneration
-	)
 }

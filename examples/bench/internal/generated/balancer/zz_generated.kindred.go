@@ -88,6 +88,59 @@ func ConfigurePods(opts ...RelationOption) Option {
 	return wiring.Configure(RelationPods, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationPods      = "Pods"
+)
+
+// The kinds that the controller watches.
+var (
+	balancerKind = wiring.TypedKind[benchv1.Balancer]("bench.example.com", "v1", "Balancer", "balancers", wiring.Namespaced)
+	podKind      = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*benchv1.Balancer] {
+	return wiring.Controller[*benchv1.Balancer]{
+		Name: "balancer",
+		Kind: balancerKind,
+		Relations: []wiring.Relation[*benchv1.Balancer]{{
+			Name:      RelationPods,
+			Shape:     wiring.Selects,
+			Selectors: podsSelectors,
+			Kinds: []wiring.Secondary[*benchv1.Balancer]{
+				wiring.Watch[*benchv1.Balancer, *corev1.Pod]{Kind: podKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:  run,
+		Pods: wiring.ManyOf[*corev1.Pod](run, RelationPods, podKind),
+	}
+}
+
+// podsSelectors returns the selectors at .spec.pods.
+func podsSelectors(obj *benchv1.Balancer) []wiring.Selector {
+	var selectors []wiring.Selector
+	if obj.Spec.Pods != nil {
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Pods})
+	}
+	return selectors
+}
+
+// A compile error here means that Balancer has changed: run kindred generate.
+func _(rerunKindredGenerate *benchv1.Balancer) {
+	var (
+		_ *benchv1.BalancerSpec = &rerunKindredGenerate.Spec
+		_ *metav1.LabelSelector = rerunKindredGenerate.Spec.Pods
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -199,57 +252,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationPods      = "Pods"
-)
-
-// The kinds that the controller watches.
-var (
-	balancerKind = wiring.TypedKind[benchv1.Balancer]("bench.example.com", "v1", "Balancer", "balancers", wiring.Namespaced)
-	podKind      = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*benchv1.Balancer] {
-	return wiring.Controller[*benchv1.Balancer]{
-		Name: "balancer",
-		Kind: balancerKind,
-		Relations: []wiring.Relation[*benchv1.Balancer]{{
-			Name:      RelationPods,
-			Shape:     wiring.Selects,
-			Selectors: podsSelectors,
-			Kinds: []wiring.Secondary[*benchv1.Balancer]{
-				wiring.Watch[*benchv1.Balancer, *corev1.Pod]{Kind: podKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:  run,
-		Pods: wiring.ManyOf[*corev1.Pod](run, RelationPods, podKind),
-	}
-}
-
-// podsSelectors returns the selectors at .spec.pods.
-func podsSelectors(obj *benchv1.Balancer) []wiring.Selector {
-	var selectors []wiring.Selector
-	if obj.Spec.Pods != nil {
-		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Pods})
-	}
-	return selectors
-}
-
-// A compile error here means that Balancer has changed: run kindred generate.
-func _(rerunKindredGenerate *benchv1.Balancer) {
-	var (
-		_ *benchv1.BalancerSpec = &rerunKindredGenerate.Spec
-		_ *metav1.LabelSelector = rerunKindredGenerate.Spec.Pods
-	)
 }

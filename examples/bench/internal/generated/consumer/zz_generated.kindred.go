@@ -88,6 +88,56 @@ func ConfigureSecret(opts ...RelationOption) Option {
 	return wiring.Configure(RelationSecret, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationSecret    = "Secret"
+)
+
+// The kinds that the controller watches.
+var (
+	consumerKind = wiring.TypedKind[benchv1.Consumer]("bench.example.com", "v1", "Consumer", "consumers", wiring.Namespaced)
+	secretKind   = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*benchv1.Consumer] {
+	return wiring.Controller[*benchv1.Consumer]{
+		Name: "consumer",
+		Kind: consumerKind,
+		Relations: []wiring.Relation[*benchv1.Consumer]{{
+			Name:         RelationSecret,
+			Shape:        wiring.Refers,
+			MetadataOnly: true,
+			Refs:         secretRefs,
+			Kinds: []wiring.Secondary[*benchv1.Consumer]{
+				wiring.Watch[*benchv1.Consumer, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Secret: wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
+	}
+}
+
+// secretRefs returns the references at .spec.secret.
+func secretRefs(obj *benchv1.Consumer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Secret}}
+}
+
+// A compile error here means that Consumer has changed: run kindred generate.
+func _(rerunKindredGenerate *benchv1.Consumer) {
+	var (
+		_ *benchv1.ConsumerSpec = &rerunKindredGenerate.Spec
+		_ string                = rerunKindredGenerate.Spec.Secret
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -199,54 +249,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationSecret    = "Secret"
-)
-
-// The kinds that the controller watches.
-var (
-	consumerKind = wiring.TypedKind[benchv1.Consumer]("bench.example.com", "v1", "Consumer", "consumers", wiring.Namespaced)
-	secretKind   = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*benchv1.Consumer] {
-	return wiring.Controller[*benchv1.Consumer]{
-		Name: "consumer",
-		Kind: consumerKind,
-		Relations: []wiring.Relation[*benchv1.Consumer]{{
-			Name:         RelationSecret,
-			Shape:        wiring.Refers,
-			MetadataOnly: true,
-			Refs:         secretRefs,
-			Kinds: []wiring.Secondary[*benchv1.Consumer]{
-				wiring.Watch[*benchv1.Consumer, *metav1.PartialObjectMetadata]{Kind: secretKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Secret: wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
-	}
-}
-
-// secretRefs returns the references at .spec.secret.
-func secretRefs(obj *benchv1.Consumer) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.Spec.Secret}}
-}
-
-// A compile error here means that Consumer has changed: run kindred generate.
-func _(rerunKindredGenerate *benchv1.Consumer) {
-	var (
-		_ *benchv1.ConsumerSpec = &rerunKindredGenerate.Spec
-		_ string                = rerunKindredGenerate.Spec.Secret
-	)
 }

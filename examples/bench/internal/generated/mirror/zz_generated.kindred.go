@@ -96,6 +96,50 @@ func ConfigureConfigMap(opts ...RelationOption) Option {
 	return wiring.Configure(RelationConfigMap, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationConfigMap = "ConfigMap"
+)
+
+// The kinds that the controller watches.
+var (
+	mirrorKind    = wiring.TypedKind[benchv1.Mirror]("bench.example.com", "v1", "Mirror", "mirrors", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+)
+
+// noHooks stands in for the hooks in [NewContext], where nothing calls them.
+type noHooks struct {
+	Hooks
+}
+
+// declare describes the controller to the runtime.
+func declare(hooks Hooks) wiring.Controller[*benchv1.Mirror] {
+	return wiring.Controller[*benchv1.Mirror]{
+		Name: "mirror",
+		Kind: mirrorKind,
+		Relations: []wiring.Relation[*benchv1.Mirror]{{
+			Name:           RelationConfigMap,
+			Shape:          wiring.Watches,
+			CrossNamespace: true,
+			Kinds: []wiring.Secondary[*benchv1.Mirror]{
+				wiring.Watch[*benchv1.Mirror, *corev1.ConfigMap]{
+					Kind: configMapKind,
+					Map:  hooks.MapConfigMap,
+				},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:       run,
+		ConfigMap: wiring.SignalOf(run, RelationConfigMap),
+	}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -207,48 +251,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationConfigMap = "ConfigMap"
-)
-
-// The kinds that the controller watches.
-var (
-	mirrorKind    = wiring.TypedKind[benchv1.Mirror]("bench.example.com", "v1", "Mirror", "mirrors", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-)
-
-// noHooks stands in for the hooks in [NewContext], where nothing calls them.
-type noHooks struct {
-	Hooks
-}
-
-// declare describes the controller to the runtime.
-func declare(hooks Hooks) wiring.Controller[*benchv1.Mirror] {
-	return wiring.Controller[*benchv1.Mirror]{
-		Name: "mirror",
-		Kind: mirrorKind,
-		Relations: []wiring.Relation[*benchv1.Mirror]{{
-			Name:           RelationConfigMap,
-			Shape:          wiring.Watches,
-			CrossNamespace: true,
-			Kinds: []wiring.Secondary[*benchv1.Mirror]{
-				wiring.Watch[*benchv1.Mirror, *corev1.ConfigMap]{
-					Kind: configMapKind,
-					Map:  hooks.MapConfigMap,
-				},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:       run,
-		ConfigMap: wiring.SignalOf(run, RelationConfigMap),
-	}
 }

@@ -109,6 +109,84 @@ func ConfigurePods(opts ...RelationOption) Option {
 	return wiring.Configure(RelationPods, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationConfigMap = "ConfigMap"
+	RelationSecret    = "Secret"
+	RelationPods      = "Pods"
+)
+
+// The kinds that the controller watches.
+var (
+	siteKind      = wiring.TypedKind[benchv1.Site]("bench.example.com", "v1", "Site", "sites", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	podKind       = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*benchv1.Site] {
+	return wiring.Controller[*benchv1.Site]{
+		Name: "site",
+		Kind: siteKind,
+		Relations: []wiring.Relation[*benchv1.Site]{{
+			Name:  RelationConfigMap,
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*benchv1.Site]{
+				wiring.Watch[*benchv1.Site, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}, {
+			Name:  RelationSecret,
+			Shape: wiring.Refers,
+			Refs:  secretRefs,
+			Kinds: []wiring.Secondary[*benchv1.Site]{
+				wiring.Watch[*benchv1.Site, *corev1.Secret]{Kind: secretKind},
+			},
+		}, {
+			Name:      RelationPods,
+			Shape:     wiring.Selects,
+			Selectors: podsSelectors,
+			Kinds: []wiring.Secondary[*benchv1.Site]{
+				wiring.Watch[*benchv1.Site, *corev1.Pod]{Kind: podKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:       run,
+		ConfigMap: wiring.OwnedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
+		Secret:    wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Pods:      wiring.ManyOf[*corev1.Pod](run, RelationPods, podKind),
+	}
+}
+
+// secretRefs returns the references at .spec.secret.
+func secretRefs(obj *benchv1.Site) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Secret}}
+}
+
+// podsSelectors returns the selectors at .spec.pods.
+func podsSelectors(obj *benchv1.Site) []wiring.Selector {
+	var selectors []wiring.Selector
+	if obj.Spec.Pods != nil {
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Pods})
+	}
+	return selectors
+}
+
+// A compile error here means that Site has changed: run kindred generate.
+func _(rerunKindredGenerate *benchv1.Site) {
+	var (
+		_ *benchv1.SiteSpec     = &rerunKindredGenerate.Spec
+		_ string                = rerunKindredGenerate.Spec.Secret
+		_ *metav1.LabelSelector = rerunKindredGenerate.Spec.Pods
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -220,82 +298,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationConfigMap = "ConfigMap"
-	RelationSecret    = "Secret"
-	RelationPods      = "Pods"
-)
-
-// The kinds that the controller watches.
-var (
-	siteKind      = wiring.TypedKind[benchv1.Site]("bench.example.com", "v1", "Site", "sites", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	podKind       = wiring.TypedKind[corev1.Pod]("", "v1", "Pod", "pods", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*benchv1.Site] {
-	return wiring.Controller[*benchv1.Site]{
-		Name: "site",
-		Kind: siteKind,
-		Relations: []wiring.Relation[*benchv1.Site]{{
-			Name:  RelationConfigMap,
-			Shape: wiring.Owns,
-			Kinds: []wiring.Secondary[*benchv1.Site]{
-				wiring.Watch[*benchv1.Site, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}, {
-			Name:  RelationSecret,
-			Shape: wiring.Refers,
-			Refs:  secretRefs,
-			Kinds: []wiring.Secondary[*benchv1.Site]{
-				wiring.Watch[*benchv1.Site, *corev1.Secret]{Kind: secretKind},
-			},
-		}, {
-			Name:      RelationPods,
-			Shape:     wiring.Selects,
-			Selectors: podsSelectors,
-			Kinds: []wiring.Secondary[*benchv1.Site]{
-				wiring.Watch[*benchv1.Site, *corev1.Pod]{Kind: podKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:       run,
-		ConfigMap: wiring.OwnedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
-		Secret:    wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
-		Pods:      wiring.ManyOf[*corev1.Pod](run, RelationPods, podKind),
-	}
-}
-
-// secretRefs returns the references at .spec.secret.
-func secretRefs(obj *benchv1.Site) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.Spec.Secret}}
-}
-
-// podsSelectors returns the selectors at .spec.pods.
-func podsSelectors(obj *benchv1.Site) []wiring.Selector {
-	var selectors []wiring.Selector
-	if obj.Spec.Pods != nil {
-		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Pods})
-	}
-	return selectors
-}
-
-// A compile error here means that Site has changed: run kindred generate.
-func _(rerunKindredGenerate *benchv1.Site) {
-	var (
-		_ *benchv1.SiteSpec     = &rerunKindredGenerate.Spec
-		_ string                = rerunKindredGenerate.Spec.Secret
-		_ *metav1.LabelSelector = rerunKindredGenerate.Spec.Pods
-	)
 }

@@ -97,6 +97,64 @@ func ConfigureProfile(opts ...RelationOption) Option {
 	return wiring.Configure(RelationProfile, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationSecret    = "Secret"
+	RelationProfile   = "Profile"
+)
+
+// The kinds that the controller watches.
+var (
+	tenantKind    = wiring.TypedKind[benchv1.Tenant]("bench.example.com", "v1", "Tenant", "tenants", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*benchv1.Tenant] {
+	return wiring.Controller[*benchv1.Tenant]{
+		Name: "tenant",
+		Kind: tenantKind,
+		Relations: []wiring.Relation[*benchv1.Tenant]{{
+			Name:  RelationSecret,
+			Shape: wiring.Reads,
+			Kinds: []wiring.Secondary[*benchv1.Tenant]{
+				wiring.Watch[*benchv1.Tenant, *corev1.Secret]{Kind: secretKind},
+			},
+		}, {
+			Name:  RelationProfile,
+			Shape: wiring.Refers,
+			Refs:  profileRefs,
+			Kinds: []wiring.Secondary[*benchv1.Tenant]{
+				wiring.Watch[*benchv1.Tenant, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:     run,
+		Secret:  wiring.TrackedOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Profile: wiring.OneOf[*corev1.ConfigMap](run, RelationProfile, configMapKind),
+	}
+}
+
+// profileRefs returns the references at .spec.profile.
+func profileRefs(obj *benchv1.Tenant) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Profile}}
+}
+
+// A compile error here means that Tenant has changed: run kindred generate.
+func _(rerunKindredGenerate *benchv1.Tenant) {
+	var (
+		_ *benchv1.TenantSpec = &rerunKindredGenerate.Spec
+		_ string              = rerunKindredGenerate.Spec.Profile
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -208,62 +266,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationSecret    = "Secret"
-	RelationProfile   = "Profile"
-)
-
-// The kinds that the controller watches.
-var (
-	tenantKind    = wiring.TypedKind[benchv1.Tenant]("bench.example.com", "v1", "Tenant", "tenants", wiring.Namespaced)
-	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*benchv1.Tenant] {
-	return wiring.Controller[*benchv1.Tenant]{
-		Name: "tenant",
-		Kind: tenantKind,
-		Relations: []wiring.Relation[*benchv1.Tenant]{{
-			Name:  RelationSecret,
-			Shape: wiring.Reads,
-			Kinds: []wiring.Secondary[*benchv1.Tenant]{
-				wiring.Watch[*benchv1.Tenant, *corev1.Secret]{Kind: secretKind},
-			},
-		}, {
-			Name:  RelationProfile,
-			Shape: wiring.Refers,
-			Refs:  profileRefs,
-			Kinds: []wiring.Secondary[*benchv1.Tenant]{
-				wiring.Watch[*benchv1.Tenant, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:     run,
-		Secret:  wiring.TrackedOf[*corev1.Secret](run, RelationSecret, secretKind),
-		Profile: wiring.OneOf[*corev1.ConfigMap](run, RelationProfile, configMapKind),
-	}
-}
-
-// profileRefs returns the references at .spec.profile.
-func profileRefs(obj *benchv1.Tenant) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.Spec.Profile}}
-}
-
-// A compile error here means that Tenant has changed: run kindred generate.
-func _(rerunKindredGenerate *benchv1.Tenant) {
-	var (
-		_ *benchv1.TenantSpec = &rerunKindredGenerate.Spec
-		_ string              = rerunKindredGenerate.Spec.Profile
-	)
 }

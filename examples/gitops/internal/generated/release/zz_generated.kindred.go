@@ -128,119 +128,6 @@ func ConfigureTargets(opts ...RelationOption) Option {
 	return wiring.Configure(RelationTargets, opts...)
 }
 
-// Change is what the hooks Filter and Handle are told.
-type Change[T client.Object] = kindred.Change[T]
-
-// The runtime's other types, so that a reconciler need not import it.
-type (
-	Cause          = kindred.Cause
-	ChangeType     = kindred.ChangeType
-	EnqueuedError  = kindred.EnqueuedError
-	Option         = kindred.Option
-	RelationOption = kindred.RelationOption
-	Trigger        = kindred.Trigger
-	Waker          = kindred.Waker
-)
-
-// The values of ChangeType.
-const (
-	Created  = kindred.Created
-	Updated  = kindred.Updated
-	Deleted  = kindred.Deleted
-	Initial  = kindred.Initial
-	Resync   = kindred.Resync
-	Requeued = kindred.Requeued
-	Generic  = kindred.Generic
-)
-
-// Waiting ends a run that can go on only once something else has changed. It is not logged as
-// an error, and not retried.
-func Waiting(reason, format string, args ...any) error {
-	return kindred.Waiting(reason, format, args...)
-}
-
-// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
-// and not retried.
-func Stalled(reason, format string, args ...any) error {
-	return kindred.Stalled(reason, format, args...)
-}
-
-// WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
-func WithControllerOptions(opts controller.Options) Option {
-	return kindred.WithControllerOptions(opts)
-}
-
-// WithPredicates lets only the primary's events that pass every predicate wake it.
-func WithPredicates(predicates ...predicate.Predicate) Option {
-	return kindred.WithPredicates(predicates...)
-}
-
-// WithSources adds raw sources. What they enqueue notifies a running reconcile.
-func WithSources(sources ...source.Source) Option {
-	return kindred.WithSources(sources...)
-}
-
-// WithController stores the controller in *into, so that its Watch can add sources later.
-func WithController(into *controller.Controller) Option {
-	return kindred.WithController(into)
-}
-
-// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
-// Setup.
-func WithQuietWrites() Option {
-	return kindred.WithQuietWrites()
-}
-
-// Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
-func Off() RelationOption {
-	return kindred.Off()
-}
-
-// Predicates lets only a relation's events that pass every predicate wake a primary.
-func Predicates(predicates ...predicate.Predicate) RelationOption {
-	return kindred.Predicates(predicates...)
-}
-
-// Namespace acts as the marker's literal namespace, or confines owns and watches to it.
-func Namespace(namespace string) RelationOption {
-	return kindred.Namespace(namespace)
-}
-
-// CrossNamespace says whether objects in other namespaces than the primary's are related.
-func CrossNamespace(allow bool) RelationOption {
-	return kindred.CrossNamespace(allow)
-}
-
-// Workers sets the number of workers on a relation's queue.
-func Workers(count int) RelationOption {
-	return kindred.Workers(count)
-}
-
-// Debounce waits for this much quiet before waking a primary, and at most ten times as long.
-func Debounce(quiet time.Duration) RelationOption {
-	return kindred.Debounce(quiet)
-}
-
-// Window wakes a primary at once for a change, and once more for all others within the window.
-func Window(window time.Duration) RelationOption {
-	return kindred.Window(window)
-}
-
-// Cache watches a relation through another cache. Add that cache to the manager too.
-func Cache(other cache.Cache) RelationOption {
-	return kindred.Cache(other)
-}
-
-// WithCauses sets what Causes returns on a Context from NewContext.
-func WithCauses(causes ...Cause) Option {
-	return kindred.WithCauses(causes...)
-}
-
-// Notify tells a Context from NewContext that its object has been enqueued again.
-func Notify(ctx context.Context, cause Cause) {
-	kindred.Notify(ctx, cause)
-}
-
 // The values of Cause.Relation.
 const (
 	RelationPrimary   = kindred.RelationPrimary
@@ -357,4 +244,117 @@ func _(rerunKindredGenerate *gitopsv1.Hold) {
 		_ *gitopsv1.HoldSpec = &rerunKindredGenerate.Spec
 		_ string             = rerunKindredGenerate.Spec.Release
 	)
+}
+
+// Change is what the hooks Filter and Handle are told.
+type Change[T client.Object] = kindred.Change[T]
+
+// The runtime's other types, so that a reconciler need not import it.
+type (
+	Cause          = kindred.Cause
+	ChangeType     = kindred.ChangeType
+	EnqueuedError  = kindred.EnqueuedError
+	Option         = kindred.Option
+	RelationOption = kindred.RelationOption
+	Trigger        = kindred.Trigger
+	Waker          = kindred.Waker
+)
+
+// The values of ChangeType.
+const (
+	Created  = kindred.Created
+	Updated  = kindred.Updated
+	Deleted  = kindred.Deleted
+	Initial  = kindred.Initial
+	Resync   = kindred.Resync
+	Requeued = kindred.Requeued
+	Generic  = kindred.Generic
+)
+
+// Waiting ends a run that can go on only once something else has changed. It is not logged as
+// an error, and not retried.
+func Waiting(reason, format string, args ...any) error {
+	return kindred.Waiting(reason, format, args...)
+}
+
+// Stalled ends a run that cannot succeed until somebody steps in. It is not logged as an error,
+// and not retried.
+func Stalled(reason, format string, args ...any) error {
+	return kindred.Stalled(reason, format, args...)
+}
+
+// WithControllerOptions sets controller-runtime's options, other than Reconciler and NewQueue.
+func WithControllerOptions(opts controller.Options) Option {
+	return kindred.WithControllerOptions(opts)
+}
+
+// WithPredicates lets only the primary's events that pass every predicate wake it.
+func WithPredicates(predicates ...predicate.Predicate) Option {
+	return kindred.WithPredicates(predicates...)
+}
+
+// WithSources adds raw sources. What they enqueue notifies a running reconcile.
+func WithSources(sources ...source.Source) Option {
+	return kindred.WithSources(sources...)
+}
+
+// WithController stores the controller in *into, so that its Watch can add sources later.
+func WithController(into *controller.Controller) Option {
+	return kindred.WithController(into)
+}
+
+// WithQuietWrites keeps an adopted reconciler's own writes from bringing it back, as under
+// Setup.
+func WithQuietWrites() Option {
+	return kindred.WithQuietWrites()
+}
+
+// Off turns a relation's watch off. It wakes nobody, and its handle reads from the API server.
+func Off() RelationOption {
+	return kindred.Off()
+}
+
+// Predicates lets only a relation's events that pass every predicate wake a primary.
+func Predicates(predicates ...predicate.Predicate) RelationOption {
+	return kindred.Predicates(predicates...)
+}
+
+// Namespace acts as the marker's literal namespace, or confines owns and watches to it.
+func Namespace(namespace string) RelationOption {
+	return kindred.Namespace(namespace)
+}
+
+// CrossNamespace says whether objects in other namespaces than the primary's are related.
+func CrossNamespace(allow bool) RelationOption {
+	return kindred.CrossNamespace(allow)
+}
+
+// Workers sets the number of workers on a relation's queue.
+func Workers(count int) RelationOption {
+	return kindred.Workers(count)
+}
+
+// Debounce waits for this much quiet before waking a primary, and at most ten times as long.
+func Debounce(quiet time.Duration) RelationOption {
+	return kindred.Debounce(quiet)
+}
+
+// Window wakes a primary at once for a change, and once more for all others within the window.
+func Window(window time.Duration) RelationOption {
+	return kindred.Window(window)
+}
+
+// Cache watches a relation through another cache. Add that cache to the manager too.
+func Cache(other cache.Cache) RelationOption {
+	return kindred.Cache(other)
+}
+
+// WithCauses sets what Causes returns on a Context from NewContext.
+func WithCauses(causes ...Cause) Option {
+	return kindred.WithCauses(causes...)
+}
+
+// Notify tells a Context from NewContext that its object has been enqueued again.
+func Notify(ctx context.Context, cause Cause) {
+	kindred.Notify(ctx, cause)
 }

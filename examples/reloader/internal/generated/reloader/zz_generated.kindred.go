@@ -98,6 +98,71 @@ func ConfigureConfigMaps(opts ...RelationOption) Option {
 	return wiring.Configure(RelationConfigMaps, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary    = kindred.RelationPrimary
+	RelationRawSource  = kindred.RelationSource
+	RelationSecrets    = "Secrets"
+	RelationConfigMaps = "ConfigMaps"
+)
+
+// The kinds that the controller watches.
+var (
+	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
+	secretKind     = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	configMapKind  = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*appsv1.Deployment] {
+	return wiring.Controller[*appsv1.Deployment]{
+		Name: "reloader",
+		Kind: deploymentKind,
+		On:   primaryChanged,
+		Relations: []wiring.Relation[*appsv1.Deployment]{{
+			Name:         RelationSecrets,
+			Shape:        wiring.Refers,
+			MetadataOnly: true,
+			Refs:         secretsRefs,
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			},
+		}, {
+			Name:         RelationConfigMaps,
+			Shape:        wiring.Refers,
+			MetadataOnly: true,
+			Refs:         configMapsRefs,
+			Kinds: []wiring.Secondary[*appsv1.Deployment]{
+				wiring.Watch[*appsv1.Deployment, *metav1.PartialObjectMetadata]{Kind: configMapKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:        run,
+		Secrets:    wiring.ManyOf[*corev1.Secret](run, RelationSecrets, secretKind),
+		ConfigMaps: wiring.ManyOf[*corev1.ConfigMap](run, RelationConfigMaps, configMapKind),
+	}
+}
+
+// primaryChanged reports whether an update counts. From
+// `+kindred:controller:name=reloader,for=Deployment,verbs=patch,on=generation` on Reloader.
+func primaryChanged(before, after *appsv1.Deployment) bool {
+	return before.GetGeneration() != after.GetGeneration()
+}
+
+// secretsRefs returns the references at .spec.template.
+func secretsRefs(obj *appsv1.Deployment) []wiring.Ref {
+	return wiring.PodTemplateRefs(&obj.Spec.Template, "Secret")
+}
+
+// configMapsRefs returns the references at .spec.template.
+func configMapsRefs(obj *appsv1.Deployment) []wiring.Ref {
+	return wiring.PodTemplateRefs(&obj.Spec.Template, "ConfigMap")
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -209,69 +274,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary    = kindred.RelationPrimary
-	RelationRawSource  = kindred.RelationSource
-	RelationSecrets    = "Secrets"
-	RelationConfigMaps = "ConfigMaps"
-)
-
-// The kinds that the controller watches.
-var (
-	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
-	secretKind     = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	configMapKind  = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*appsv1.Deployment] {
-	return wiring.Controller[*appsv1.Deployment]{
-		Name: "reloader",
-		Kind: deploymentKind,
-		On:   primaryChanged,
-		Relations: []wiring.Relation[*appsv1.Deployment]{{
-			Name:         RelationSecrets,
-			Shape:        wiring.Refers,
-			MetadataOnly: true,
-			Refs:         secretsRefs,
-			Kinds: []wiring.Secondary[*appsv1.Deployment]{
-				wiring.Watch[*appsv1.Deployment, *metav1.PartialObjectMetadata]{Kind: secretKind},
-			},
-		}, {
-			Name:         RelationConfigMaps,
-			Shape:        wiring.Refers,
-			MetadataOnly: true,
-			Refs:         configMapsRefs,
-			Kinds: []wiring.Secondary[*appsv1.Deployment]{
-				wiring.Watch[*appsv1.Deployment, *metav1.PartialObjectMetadata]{Kind: configMapKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:        run,
-		Secrets:    wiring.ManyOf[*corev1.Secret](run, RelationSecrets, secretKind),
-		ConfigMaps: wiring.ManyOf[*corev1.ConfigMap](run, RelationConfigMaps, configMapKind),
-	}
-}
-
-// primaryChanged reports whether an update counts. From
-// `+kindred:controller:name=reloader,for=Deployment,verbs=patch,on=generation` on Reloader.
-func primaryChanged(before, after *appsv1.Deployment) bool {
-	return before.GetGeneration() != after.GetGeneration()
-}
-
-// secretsRefs returns the references at .spec.template.
-func secretsRefs(obj *appsv1.Deployment) []wiring.Ref {
-	return wiring.PodTemplateRefs(&obj.Spec.Template, "Secret")
-}
-
-// configMapsRefs returns the references at .spec.template.
-func configMapsRefs(obj *appsv1.Deployment) []wiring.Ref {
-	return wiring.PodTemplateRefs(&obj.Spec.Template, "ConfigMap")
 }

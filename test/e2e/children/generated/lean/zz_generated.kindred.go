@@ -121,6 +121,71 @@ func ConfigureWidget(opts ...RelationOption) Option {
 	return wiring.Configure(RelationWidget, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary     = kindred.RelationPrimary
+	RelationRawSource   = kindred.RelationSource
+	RelationSecret      = "Secret"
+	RelationStatefulSet = "StatefulSet"
+	RelationGizmo       = "Gizmo"
+	RelationWidget      = "Widget"
+)
+
+// The kinds that the controller watches.
+var (
+	parentKind      = wiring.TypedKind[childrenv1.Parent]("children.example.com", "v1", "Parent", "parents", wiring.Namespaced)
+	secretKind      = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	statefulSetKind = wiring.TypedKind[appsv1.StatefulSet]("apps", "v1", "StatefulSet", "statefulsets", wiring.Namespaced)
+	gizmoKind       = wiring.UnstructuredKind("untyped.example.com", "v1", "Gizmo", "gizmos")
+	widgetKind      = wiring.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*childrenv1.Parent] {
+	return wiring.Controller[*childrenv1.Parent]{
+		Name: "lean",
+		Kind: parentKind,
+		Relations: []wiring.Relation[*childrenv1.Parent]{{
+			Name:         RelationSecret,
+			Shape:        wiring.Owns,
+			MetadataOnly: true,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			},
+		}, {
+			Name:         RelationStatefulSet,
+			Shape:        wiring.Owns,
+			MetadataOnly: true,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *metav1.PartialObjectMetadata]{Kind: statefulSetKind},
+			},
+		}, {
+			Name:  RelationGizmo,
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *unstructured.Unstructured]{Kind: gizmoKind},
+			},
+		}, {
+			Name:     RelationWidget,
+			Shape:    wiring.Owns,
+			Optional: true,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *unstructured.Unstructured]{Kind: widgetKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:         run,
+		Secret:      wiring.OwnedOf[*corev1.Secret](run, RelationSecret, secretKind),
+		StatefulSet: wiring.OwnedOf[*appsv1.StatefulSet](run, RelationStatefulSet, statefulSetKind),
+		Gizmo:       wiring.OwnedOf[*unstructured.Unstructured](run, RelationGizmo, gizmoKind),
+		Widget:      wiring.OwnedOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
+	}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -232,69 +297,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary     = kindred.RelationPrimary
-	RelationRawSource   = kindred.RelationSource
-	RelationSecret      = "Secret"
-	RelationStatefulSet = "StatefulSet"
-	RelationGizmo       = "Gizmo"
-	RelationWidget      = "Widget"
-)
-
-// The kinds that the controller watches.
-var (
-	parentKind      = wiring.TypedKind[childrenv1.Parent]("children.example.com", "v1", "Parent", "parents", wiring.Namespaced)
-	secretKind      = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	statefulSetKind = wiring.TypedKind[appsv1.StatefulSet]("apps", "v1", "StatefulSet", "statefulsets", wiring.Namespaced)
-	gizmoKind       = wiring.UnstructuredKind("untyped.example.com", "v1", "Gizmo", "gizmos")
-	widgetKind      = wiring.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*childrenv1.Parent] {
-	return wiring.Controller[*childrenv1.Parent]{
-		Name: "lean",
-		Kind: parentKind,
-		Relations: []wiring.Relation[*childrenv1.Parent]{{
-			Name:         RelationSecret,
-			Shape:        wiring.Owns,
-			MetadataOnly: true,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *metav1.PartialObjectMetadata]{Kind: secretKind},
-			},
-		}, {
-			Name:         RelationStatefulSet,
-			Shape:        wiring.Owns,
-			MetadataOnly: true,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *metav1.PartialObjectMetadata]{Kind: statefulSetKind},
-			},
-		}, {
-			Name:  RelationGizmo,
-			Shape: wiring.Owns,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *unstructured.Unstructured]{Kind: gizmoKind},
-			},
-		}, {
-			Name:     RelationWidget,
-			Shape:    wiring.Owns,
-			Optional: true,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *unstructured.Unstructured]{Kind: widgetKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:         run,
-		Secret:      wiring.OwnedOf[*corev1.Secret](run, RelationSecret, secretKind),
-		StatefulSet: wiring.OwnedOf[*appsv1.StatefulSet](run, RelationStatefulSet, statefulSetKind),
-		Gizmo:       wiring.OwnedOf[*unstructured.Unstructured](run, RelationGizmo, gizmoKind),
-		Widget:      wiring.OwnedOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
-	}
 }

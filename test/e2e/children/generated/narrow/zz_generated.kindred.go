@@ -139,6 +139,104 @@ func ConfigureNaming(opts ...RelationOption) Option {
 	return wiring.Configure(RelationNaming, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary     = kindred.RelationPrimary
+	RelationRawSource   = kindred.RelationSource
+	RelationSecret      = "Secret"
+	RelationClusterRole = "ClusterRole"
+	RelationTLS         = "TLS"
+	RelationSelected    = "Selected"
+	RelationNaming      = "Naming"
+)
+
+// The kinds that the controller watches.
+var (
+	parentKind         = wiring.TypedKind[childrenv1.Parent]("children.example.com", "v1", "Parent", "parents", wiring.Namespaced)
+	secretKind         = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	clusterRoleKind    = wiring.TypedKind[rbacv1.ClusterRole]("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles", wiring.ClusterScoped)
+	configMapKind      = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	serviceAccountKind = wiring.TypedKind[corev1.ServiceAccount]("", "v1", "ServiceAccount", "serviceaccounts", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*childrenv1.Parent] {
+	return wiring.Controller[*childrenv1.Parent]{
+		Name:      "narrow",
+		Kind:      parentKind,
+		Finalizer: "children.example.com/narrow",
+		Relations: []wiring.Relation[*childrenv1.Parent]{{
+			Name:   RelationSecret,
+			Shape:  wiring.Owns,
+			Narrow: true,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *corev1.Secret]{Kind: secretKind},
+			},
+		}, {
+			Name:   RelationClusterRole,
+			Shape:  wiring.Owns,
+			Narrow: true,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *rbacv1.ClusterRole]{Kind: clusterRoleKind},
+			},
+		}, {
+			Name:         RelationTLS,
+			Shape:        wiring.Refers,
+			MetadataOnly: true,
+			Refs:         tlsRefs,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			},
+		}, {
+			Name:      RelationSelected,
+			Shape:     wiring.Selects,
+			Narrow:    true,
+			NarrowTo:  "tier=web,parent",
+			Selectors: selectedSelectors,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}, {
+			Name:     RelationNaming,
+			Shape:    wiring.Backref,
+			Narrow:   true,
+			NarrowTo: "parent",
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *corev1.ServiceAccount]{
+					Kind:     serviceAccountKind,
+					Backrefs: namingRefs,
+				},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:         run,
+		Secret:      wiring.OwnedOf[*corev1.Secret](run, RelationSecret, secretKind),
+		ClusterRole: wiring.OwnedOf[*rbacv1.ClusterRole](run, RelationClusterRole, clusterRoleKind),
+		TLS:         wiring.OneOf[*corev1.Secret](run, RelationTLS, secretKind),
+		Selected:    wiring.ManyOf[*corev1.ConfigMap](run, RelationSelected, configMapKind),
+		Naming:      wiring.ManyOf[*corev1.ServiceAccount](run, RelationNaming, serviceAccountKind),
+	}
+}
+
+// tlsRefs returns the references of the relation TLS.
+func tlsRefs(obj *childrenv1.Parent) []wiring.Ref {
+	return []wiring.Ref{{Name: "tls"}}
+}
+
+// selectedSelectors returns the selectors of the relation Selected.
+func selectedSelectors(obj *childrenv1.Parent) []wiring.Selector {
+	return []wiring.Selector{{Labels: map[string]string{"tier": "web", "parent": obj.GetName()}}}
+}
+
+// namingRefs returns the references at .metadata.labels[parent].
+func namingRefs(obj *corev1.ServiceAccount) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["parent"]}}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -250,102 +348,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary     = kindred.RelationPrimary
-	RelationRawSource   = kindred.RelationSource
-	RelationSecret      = "Secret"
-	RelationClusterRole = "ClusterRole"
-	RelationTLS         = "TLS"
-	RelationSelected    = "Selected"
-	RelationNaming      = "Naming"
-)
-
-// The kinds that the controller watches.
-var (
-	parentKind         = wiring.TypedKind[childrenv1.Parent]("children.example.com", "v1", "Parent", "parents", wiring.Namespaced)
-	secretKind         = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	clusterRoleKind    = wiring.TypedKind[rbacv1.ClusterRole]("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles", wiring.ClusterScoped)
-	configMapKind      = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-	serviceAccountKind = wiring.TypedKind[corev1.ServiceAccount]("", "v1", "ServiceAccount", "serviceaccounts", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*childrenv1.Parent] {
-	return wiring.Controller[*childrenv1.Parent]{
-		Name:      "narrow",
-		Kind:      parentKind,
-		Finalizer: "children.example.com/narrow",
-		Relations: []wiring.Relation[*childrenv1.Parent]{{
-			Name:   RelationSecret,
-			Shape:  wiring.Owns,
-			Narrow: true,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *corev1.Secret]{Kind: secretKind},
-			},
-		}, {
-			Name:   RelationClusterRole,
-			Shape:  wiring.Owns,
-			Narrow: true,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *rbacv1.ClusterRole]{Kind: clusterRoleKind},
-			},
-		}, {
-			Name:         RelationTLS,
-			Shape:        wiring.Refers,
-			MetadataOnly: true,
-			Refs:         tlsRefs,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *metav1.PartialObjectMetadata]{Kind: secretKind},
-			},
-		}, {
-			Name:      RelationSelected,
-			Shape:     wiring.Selects,
-			Narrow:    true,
-			NarrowTo:  "tier=web,parent",
-			Selectors: selectedSelectors,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}, {
-			Name:     RelationNaming,
-			Shape:    wiring.Backref,
-			Narrow:   true,
-			NarrowTo: "parent",
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *corev1.ServiceAccount]{
-					Kind:     serviceAccountKind,
-					Backrefs: namingRefs,
-				},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:         run,
-		Secret:      wiring.OwnedOf[*corev1.Secret](run, RelationSecret, secretKind),
-		ClusterRole: wiring.OwnedOf[*rbacv1.ClusterRole](run, RelationClusterRole, clusterRoleKind),
-		TLS:         wiring.OneOf[*corev1.Secret](run, RelationTLS, secretKind),
-		Selected:    wiring.ManyOf[*corev1.ConfigMap](run, RelationSelected, configMapKind),
-		Naming:      wiring.ManyOf[*corev1.ServiceAccount](run, RelationNaming, serviceAccountKind),
-	}
-}
-
-// tlsRefs returns the references of the relation TLS.
-func tlsRefs(obj *childrenv1.Parent) []wiring.Ref {
-	return []wiring.Ref{{Name: "tls"}}
-}
-
-// selectedSelectors returns the selectors of the relation Selected.
-func selectedSelectors(obj *childrenv1.Parent) []wiring.Selector {
-	return []wiring.Selector{{Labels: map[string]string{"tier": "web", "parent": obj.GetName()}}}
-}
-
-// namingRefs returns the references at .metadata.labels[parent].
-func namingRefs(obj *corev1.ServiceAccount) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.GetLabels()["parent"]}}
 }

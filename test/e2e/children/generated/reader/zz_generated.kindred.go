@@ -108,6 +108,70 @@ func ConfigureNode(opts ...RelationOption) Option {
 	return wiring.Configure(RelationNode, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationConfigMap = "ConfigMap"
+	RelationSecret    = "Secret"
+	RelationNode      = "Node"
+)
+
+// The kinds that the controller watches.
+var (
+	parentKind    = wiring.TypedKind[childrenv1.Parent]("children.example.com", "v1", "Parent", "parents", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	nodeKind      = wiring.TypedKind[corev1.Node]("", "v1", "Node", "nodes", wiring.ClusterScoped)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*childrenv1.Parent] {
+	return wiring.Controller[*childrenv1.Parent]{
+		Name: "reader",
+		Kind: parentKind,
+		Relations: []wiring.Relation[*childrenv1.Parent]{{
+			Name:  RelationConfigMap,
+			Shape: wiring.Reads,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}, {
+			Name:           RelationSecret,
+			Shape:          wiring.Reads,
+			MetadataOnly:   true,
+			CrossNamespace: true,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			},
+		}, {
+			Name:  RelationNode,
+			Shape: wiring.Reads,
+			Kinds: []wiring.Secondary[*childrenv1.Parent]{
+				wiring.Watch[*childrenv1.Parent, *corev1.Node]{
+					Kind: nodeKind,
+					On:   nodeChanged,
+				},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:       run,
+		ConfigMap: wiring.TrackedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
+		Secret:    wiring.TrackedOf[*corev1.Secret](run, RelationSecret, secretKind),
+		Node:      wiring.TrackedOf[*corev1.Node](run, RelationNode, nodeKind),
+	}
+}
+
+// nodeChanged reports whether an update counts. From `+kindred:reads:kind=Node,on=labels` on
+// Reader.
+func nodeChanged(before, after *corev1.Node) bool {
+	return wiring.LabelsChanged(before, after)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -219,68 +283,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationConfigMap = "ConfigMap"
-	RelationSecret    = "Secret"
-	RelationNode      = "Node"
-)
-
-// The kinds that the controller watches.
-var (
-	parentKind    = wiring.TypedKind[childrenv1.Parent]("children.example.com", "v1", "Parent", "parents", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	nodeKind      = wiring.TypedKind[corev1.Node]("", "v1", "Node", "nodes", wiring.ClusterScoped)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*childrenv1.Parent] {
-	return wiring.Controller[*childrenv1.Parent]{
-		Name: "reader",
-		Kind: parentKind,
-		Relations: []wiring.Relation[*childrenv1.Parent]{{
-			Name:  RelationConfigMap,
-			Shape: wiring.Reads,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}, {
-			Name:           RelationSecret,
-			Shape:          wiring.Reads,
-			MetadataOnly:   true,
-			CrossNamespace: true,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *metav1.PartialObjectMetadata]{Kind: secretKind},
-			},
-		}, {
-			Name:  RelationNode,
-			Shape: wiring.Reads,
-			Kinds: []wiring.Secondary[*childrenv1.Parent]{
-				wiring.Watch[*childrenv1.Parent, *corev1.Node]{
-					Kind: nodeKind,
-					On:   nodeChanged,
-				},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:       run,
-		ConfigMap: wiring.TrackedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
-		Secret:    wiring.TrackedOf[*corev1.Secret](run, RelationSecret, secretKind),
-		Node:      wiring.TrackedOf[*corev1.Node](run, RelationNode, nodeKind),
-	}
-}
-
-// nodeChanged reports whether an update counts. From `+kindred:reads:kind=Node,on=labels` on
-// Reader.
-func nodeChanged(before, after *corev1.Node) bool {
-	return wiring.LabelsChanged(before, after)
 }

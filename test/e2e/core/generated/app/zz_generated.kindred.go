@@ -110,6 +110,79 @@ func ConfigureConfig(opts ...RelationOption) Option {
 	return wiring.Configure(RelationConfig, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary    = kindred.RelationPrimary
+	RelationRawSource  = kindred.RelationSource
+	RelationDeployment = "Deployment"
+	RelationConfig     = "Config"
+)
+
+// The kinds that the controller watches.
+var (
+	appKind        = wiring.TypedKind[corev1.App]("core.example.com", "v1", "App", "apps", wiring.Namespaced)
+	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
+	configMapKind  = wiring.TypedKind[corev12.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*corev1.App] {
+	return wiring.Controller[*corev1.App]{
+		Name:      "app",
+		Kind:      appKind,
+		Workers:   4,
+		Finalizer: "core.example.com/cleanup",
+		Status: wiring.AutoStatus(func(obj *corev1.App) *corev1.AppStatus {
+			return &obj.Status
+		}, statusFields...),
+		SetObservedGeneration: func(obj *corev1.App, generation int64) {
+			obj.Status.ObservedGeneration = generation
+		},
+		Relations: []wiring.Relation[*corev1.App]{{
+			Name:  RelationDeployment,
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*corev1.App]{
+				wiring.Watch[*corev1.App, *appsv1.Deployment]{Kind: deploymentKind},
+			},
+		}, {
+			Name:  RelationConfig,
+			Shape: wiring.Refers,
+			Refs:  configRefs,
+			Kinds: []wiring.Secondary[*corev1.App]{
+				wiring.Watch[*corev1.App, *corev12.ConfigMap]{Kind: configMapKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:        run,
+		Deployment: wiring.OwnedOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
+		Config:     wiring.OneOf[*corev12.ConfigMap](run, RelationConfig, configMapKind),
+	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
+}
+
+// configRefs returns the references at .spec.config.
+func configRefs(obj *corev1.App) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
+}
+
+// A compile error here means that App has changed: run kindred generate.
+func _(rerunKindredGenerate *corev1.App) {
+	var (
+		_ *corev1.AppStatus = &rerunKindredGenerate.Status
+		_ int64             = rerunKindredGenerate.Status.ObservedGeneration
+		_ *corev1.AppSpec   = &rerunKindredGenerate.Spec
+		_ string            = rerunKindredGenerate.Spec.Config
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -221,77 +294,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary    = kindred.RelationPrimary
-	RelationRawSource  = kindred.RelationSource
-	RelationDeployment = "Deployment"
-	RelationConfig     = "Config"
-)
-
-// The kinds that the controller watches.
-var (
-	appKind        = wiring.TypedKind[corev1.App]("core.example.com", "v1", "App", "apps", wiring.Namespaced)
-	deploymentKind = wiring.TypedKind[appsv1.Deployment]("apps", "v1", "Deployment", "deployments", wiring.Namespaced)
-	configMapKind  = wiring.TypedKind[corev12.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*corev1.App] {
-	return wiring.Controller[*corev1.App]{
-		Name:      "app",
-		Kind:      appKind,
-		Workers:   4,
-		Finalizer: "core.example.com/cleanup",
-		Status: wiring.AutoStatus(func(obj *corev1.App) *corev1.AppStatus {
-			return &obj.Status
-		}, statusFields...),
-		SetObservedGeneration: func(obj *corev1.App, generation int64) {
-			obj.Status.ObservedGeneration = generation
-		},
-		Relations: []wiring.Relation[*corev1.App]{{
-			Name:  RelationDeployment,
-			Shape: wiring.Owns,
-			Kinds: []wiring.Secondary[*corev1.App]{
-				wiring.Watch[*corev1.App, *appsv1.Deployment]{Kind: deploymentKind},
-			},
-		}, {
-			Name:  RelationConfig,
-			Shape: wiring.Refers,
-			Refs:  configRefs,
-			Kinds: []wiring.Secondary[*corev1.App]{
-				wiring.Watch[*corev1.App, *corev12.ConfigMap]{Kind: configMapKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:        run,
-		Deployment: wiring.OwnedOf[*appsv1.Deployment](run, RelationDeployment, deploymentKind),
-		Config:     wiring.OneOf[*corev12.ConfigMap](run, RelationConfig, configMapKind),
-	}
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"conditions"}, Conditions: true},
-}
-
-// configRefs returns the references at .spec.config.
-func configRefs(obj *corev1.App) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.Spec.Config}}
-}
-
-// A compile error here means that App has changed: run kindred generate.
-func _(rerunKindredGenerate *corev1.App) {
-	var (
-		_ *corev1.AppStatus = &rerunKindredGenerate.Status
-		_ int64             = rerunKindredGenerate.Status.ObservedGeneration
-		_ *corev1.AppSpec   = &rerunKindredGenerate.Spec
-		_ string            = rerunKindredGenerate.Spec.Config
-	)
 }

@@ -114,6 +114,81 @@ func ConfigureToken(opts ...RelationOption) Option {
 	return wiring.Configure(RelationToken, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationTopics    = "Topics"
+	RelationToken     = "Token"
+)
+
+// The kinds that the controller watches.
+var (
+	feedKind      = wiring.TypedKind[corev12.Feed]("core.example.com", "v1", "Feed", "feeds", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+)
+
+// noHooks stands in for the hooks in [NewContext], where nothing calls them.
+type noHooks struct {
+	Hooks
+}
+
+// declare describes the controller to the runtime.
+func declare(hooks Hooks) wiring.Controller[*corev12.Feed] {
+	return wiring.Controller[*corev12.Feed]{
+		Name: "feed",
+		Kind: feedKind,
+		Status: wiring.AutoStatus(func(obj *corev12.Feed) *corev12.FeedStatus {
+			return &obj.Status
+		}),
+		Relations: []wiring.Relation[*corev12.Feed]{{
+			Name:           RelationTopics,
+			Shape:          wiring.Watches,
+			CrossNamespace: true,
+			Kinds: []wiring.Secondary[*corev12.Feed]{
+				wiring.Watch[*corev12.Feed, *corev1.ConfigMap]{
+					Kind:   configMapKind,
+					Map:    hooks.MapTopics,
+					Handle: hooks.HandleTopics,
+				},
+			},
+		}, {
+			Name:  RelationToken,
+			Shape: wiring.Refers,
+			Refs:  tokenRefs,
+			Kinds: []wiring.Secondary[*corev12.Feed]{
+				wiring.Watch[*corev12.Feed, *corev1.Secret]{
+					Kind:   secretKind,
+					Handle: hooks.HandleToken,
+				},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Topics: wiring.SignalOf(run, RelationTopics),
+		Token:  wiring.OneOf[*corev1.Secret](run, RelationToken, secretKind),
+	}
+}
+
+// tokenRefs returns the references at .spec.token.
+func tokenRefs(obj *corev12.Feed) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Token}}
+}
+
+// A compile error here means that Feed has changed: run kindred generate.
+func _(rerunKindredGenerate *corev12.Feed) {
+	var (
+		_ *corev12.FeedStatus = &rerunKindredGenerate.Status
+		_ *corev12.FeedSpec   = &rerunKindredGenerate.Spec
+		_ string              = rerunKindredGenerate.Spec.Token
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -225,79 +300,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationTopics    = "Topics"
-	RelationToken     = "Token"
-)
-
-// The kinds that the controller watches.
-var (
-	feedKind      = wiring.TypedKind[corev12.Feed]("core.example.com", "v1", "Feed", "feeds", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-)
-
-// noHooks stands in for the hooks in [NewContext], where nothing calls them.
-type noHooks struct {
-	Hooks
-}
-
-// declare describes the controller to the runtime.
-func declare(hooks Hooks) wiring.Controller[*corev12.Feed] {
-	return wiring.Controller[*corev12.Feed]{
-		Name: "feed",
-		Kind: feedKind,
-		Status: wiring.AutoStatus(func(obj *corev12.Feed) *corev12.FeedStatus {
-			return &obj.Status
-		}),
-		Relations: []wiring.Relation[*corev12.Feed]{{
-			Name:           RelationTopics,
-			Shape:          wiring.Watches,
-			CrossNamespace: true,
-			Kinds: []wiring.Secondary[*corev12.Feed]{
-				wiring.Watch[*corev12.Feed, *corev1.ConfigMap]{
-					Kind:   configMapKind,
-					Map:    hooks.MapTopics,
-					Handle: hooks.HandleTopics,
-				},
-			},
-		}, {
-			Name:  RelationToken,
-			Shape: wiring.Refers,
-			Refs:  tokenRefs,
-			Kinds: []wiring.Secondary[*corev12.Feed]{
-				wiring.Watch[*corev12.Feed, *corev1.Secret]{
-					Kind:   secretKind,
-					Handle: hooks.HandleToken,
-				},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Topics: wiring.SignalOf(run, RelationTopics),
-		Token:  wiring.OneOf[*corev1.Secret](run, RelationToken, secretKind),
-	}
-}
-
-// tokenRefs returns the references at .spec.token.
-func tokenRefs(obj *corev12.Feed) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.Spec.Token}}
-}
-
-// A compile error here means that Feed has changed: run kindred generate.
-func _(rerunKindredGenerate *corev12.Feed) {
-	var (
-		_ *corev12.FeedStatus = &rerunKindredGenerate.Status
-		_ *corev12.FeedSpec   = &rerunKindredGenerate.Spec
-		_ string              = rerunKindredGenerate.Spec.Token
-	)
 }

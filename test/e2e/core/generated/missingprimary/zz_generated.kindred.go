@@ -75,6 +75,31 @@ func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *unstructur
 	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+)
+
+// The kinds that the controller watches.
+var (
+	widgetKind = wiring.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*unstructured.Unstructured] {
+	return wiring.Controller[*unstructured.Unstructured]{
+		Name: "missingprimary",
+		Kind: widgetKind,
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -186,29 +211,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-)
-
-// The kinds that the controller watches.
-var (
-	widgetKind = wiring.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*unstructured.Unstructured] {
-	return wiring.Controller[*unstructured.Unstructured]{
-		Name: "missingprimary",
-		Kind: widgetKind,
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
 }

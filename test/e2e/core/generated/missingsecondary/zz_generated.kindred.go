@@ -87,6 +87,41 @@ func ConfigureWidget(opts ...RelationOption) Option {
 	return wiring.Configure(RelationWidget, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationWidget    = "Widget"
+)
+
+// The kinds that the controller watches.
+var (
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	widgetKind    = wiring.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*corev1.ConfigMap] {
+	return wiring.Controller[*corev1.ConfigMap]{
+		Name: "missingsecondary",
+		Kind: configMapKind,
+		Relations: []wiring.Relation[*corev1.ConfigMap]{{
+			Name:  RelationWidget,
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*corev1.ConfigMap]{
+				wiring.Watch[*corev1.ConfigMap, *unstructured.Unstructured]{Kind: widgetKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Widget: wiring.OwnedOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
+	}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -198,39 +233,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationWidget    = "Widget"
-)
-
-// The kinds that the controller watches.
-var (
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-	widgetKind    = wiring.UnstructuredKind("absent.example.com", "v1", "Widget", "widgets")
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*corev1.ConfigMap] {
-	return wiring.Controller[*corev1.ConfigMap]{
-		Name: "missingsecondary",
-		Kind: configMapKind,
-		Relations: []wiring.Relation[*corev1.ConfigMap]{{
-			Name:  RelationWidget,
-			Shape: wiring.Owns,
-			Kinds: []wiring.Secondary[*corev1.ConfigMap]{
-				wiring.Watch[*corev1.ConfigMap, *unstructured.Unstructured]{Kind: widgetKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Widget: wiring.OwnedOf[*unstructured.Unstructured](run, RelationWidget, widgetKind),
-	}
 }

@@ -137,6 +137,101 @@ func ConfigureSourceConfigMap(opts ...RelationOption) Option {
 	return wiring.ConfigureKind(RelationSource, configMapKind, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary         = kindred.RelationPrimary
+	RelationRawSource       = kindred.RelationSource
+	RelationMappedSecret    = "MappedSecret"
+	RelationMappedConfigMap = "MappedConfigMap"
+	RelationSource          = "Source"
+)
+
+// The kinds that the controller watches.
+var (
+	mountKind     = wiring.TypedKind[corev1.Mount]("core.example.com", "v1", "Mount", "mounts", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev12.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev12.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+)
+
+// noHooks stands in for the hooks in [NewContext], where nothing calls them.
+type noHooks struct {
+	Hooks
+}
+
+// declare describes the controller to the runtime.
+func declare(hooks Hooks) wiring.Controller[*corev1.Mount] {
+	return wiring.Controller[*corev1.Mount]{
+		Name: "mount",
+		Kind: mountKind,
+		Relations: []wiring.Relation[*corev1.Mount]{{
+			Name:           RelationMappedSecret,
+			Shape:          wiring.Watches,
+			MetadataOnly:   true,
+			CrossNamespace: true,
+			Kinds: []wiring.Secondary[*corev1.Mount]{
+				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{
+					Kind: secretKind,
+					Map:  hooks.MapMappedSecret,
+				},
+			},
+		}, {
+			Name:           RelationMappedConfigMap,
+			Shape:          wiring.Watches,
+			MetadataOnly:   true,
+			CrossNamespace: true,
+			Kinds: []wiring.Secondary[*corev1.Mount]{
+				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{
+					Kind: configMapKind,
+					Map:  hooks.MapMappedConfigMap,
+				},
+			},
+		}, {
+			Name:         RelationSource,
+			Shape:        wiring.Refers,
+			MetadataOnly: true,
+			Refs:         sourceRefs,
+			Kinds: []wiring.Secondary[*corev1.Mount]{
+				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{Kind: secretKind},
+				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{Kind: configMapKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:             run,
+		MappedSecret:    wiring.SignalOf(run, RelationMappedSecret),
+		MappedConfigMap: wiring.SignalOf(run, RelationMappedConfigMap),
+		Source: SourceKinds{
+			Signal:    wiring.SignalOf(run, RelationSource),
+			Secret:    wiring.OneOf[*corev12.Secret](run, RelationSource, secretKind),
+			ConfigMap: wiring.OneOf[*corev12.ConfigMap](run, RelationSource, configMapKind),
+		},
+	}
+}
+
+// sourceRefs returns the references at .spec.source.
+func sourceRefs(obj *corev1.Mount) []wiring.Ref {
+	var refs []wiring.Ref
+	if obj.Spec.Source != nil {
+		refs = append(refs, wiring.Ref{
+			Name:  obj.Spec.Source.Name,
+			Kind:  obj.Spec.Source.Kind,
+			Group: wiring.Text(obj.Spec.Source.APIGroup),
+		})
+	}
+	return refs
+}
+
+// A compile error here means that Mount has changed: run kindred generate.
+func _(rerunKindredGenerate *corev1.Mount) {
+	var (
+		_ *corev1.MountSpec                  = &rerunKindredGenerate.Spec
+		_ *corev12.TypedLocalObjectReference = rerunKindredGenerate.Spec.Source
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -248,99 +343,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary         = kindred.RelationPrimary
-	RelationRawSource       = kindred.RelationSource
-	RelationMappedSecret    = "MappedSecret"
-	RelationMappedConfigMap = "MappedConfigMap"
-	RelationSource          = "Source"
-)
-
-// The kinds that the controller watches.
-var (
-	mountKind     = wiring.TypedKind[corev1.Mount]("core.example.com", "v1", "Mount", "mounts", wiring.Namespaced)
-	secretKind    = wiring.TypedKind[corev12.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev12.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-)
-
-// noHooks stands in for the hooks in [NewContext], where nothing calls them.
-type noHooks struct {
-	Hooks
-}
-
-// declare describes the controller to the runtime.
-func declare(hooks Hooks) wiring.Controller[*corev1.Mount] {
-	return wiring.Controller[*corev1.Mount]{
-		Name: "mount",
-		Kind: mountKind,
-		Relations: []wiring.Relation[*corev1.Mount]{{
-			Name:           RelationMappedSecret,
-			Shape:          wiring.Watches,
-			MetadataOnly:   true,
-			CrossNamespace: true,
-			Kinds: []wiring.Secondary[*corev1.Mount]{
-				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{
-					Kind: secretKind,
-					Map:  hooks.MapMappedSecret,
-				},
-			},
-		}, {
-			Name:           RelationMappedConfigMap,
-			Shape:          wiring.Watches,
-			MetadataOnly:   true,
-			CrossNamespace: true,
-			Kinds: []wiring.Secondary[*corev1.Mount]{
-				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{
-					Kind: configMapKind,
-					Map:  hooks.MapMappedConfigMap,
-				},
-			},
-		}, {
-			Name:         RelationSource,
-			Shape:        wiring.Refers,
-			MetadataOnly: true,
-			Refs:         sourceRefs,
-			Kinds: []wiring.Secondary[*corev1.Mount]{
-				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{Kind: secretKind},
-				wiring.Watch[*corev1.Mount, *metav1.PartialObjectMetadata]{Kind: configMapKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:             run,
-		MappedSecret:    wiring.SignalOf(run, RelationMappedSecret),
-		MappedConfigMap: wiring.SignalOf(run, RelationMappedConfigMap),
-		Source: SourceKinds{
-			Signal:    wiring.SignalOf(run, RelationSource),
-			Secret:    wiring.OneOf[*corev12.Secret](run, RelationSource, secretKind),
-			ConfigMap: wiring.OneOf[*corev12.ConfigMap](run, RelationSource, configMapKind),
-		},
-	}
-}
-
-// sourceRefs returns the references at .spec.source.
-func sourceRefs(obj *corev1.Mount) []wiring.Ref {
-	var refs []wiring.Ref
-	if obj.Spec.Source != nil {
-		refs = append(refs, wiring.Ref{
-			Name:  obj.Spec.Source.Name,
-			Kind:  obj.Spec.Source.Kind,
-			Group: wiring.Text(obj.Spec.Source.APIGroup),
-		})
-	}
-	return refs
-}
-
-// A compile error here means that Mount has changed: run kindred generate.
-func _(rerunKindredGenerate *corev1.Mount) {
-	var (
-		_ *corev1.MountSpec                  = &rerunKindredGenerate.Spec
-		_ *corev12.TypedLocalObjectReference = rerunKindredGenerate.Spec.Source
-	)
 }

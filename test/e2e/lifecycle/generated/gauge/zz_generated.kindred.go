@@ -90,6 +90,62 @@ func ConfigureConfigMap(opts ...RelationOption) Option {
 	return wiring.Configure(RelationConfigMap, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationConfigMap = "ConfigMap"
+)
+
+// The kinds that the controller watches.
+var (
+	gaugeKind     = wiring.TypedKind[lifecyclev1.Gauge]("lifecycle.example.com", "v1", "Gauge", "gauges", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*lifecyclev1.Gauge] {
+	return wiring.Controller[*lifecyclev1.Gauge]{
+		Name: "gauge",
+		Kind: gaugeKind,
+		Status: wiring.AutoStatus(func(obj *lifecyclev1.Gauge) *lifecyclev1.GaugeStatus {
+			return &obj.Status
+		}, statusFields...),
+		Relations: []wiring.Relation[*lifecyclev1.Gauge]{{
+			Name:  RelationConfigMap,
+			Shape: wiring.Owns,
+			Kinds: []wiring.Secondary[*lifecyclev1.Gauge]{
+				wiring.Watch[*lifecyclev1.Gauge, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:       run,
+		ConfigMap: wiring.OwnedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
+	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"replicas"}, Zero: wiring.Kept},
+	{Path: []string{"hosts"}, Zero: wiring.KeptList},
+	{Path: []string{"reading"}, Zero: wiring.Kept},
+	{Path: []string{"phase"}, Zero: wiring.Omitted},
+	{Path: []string{"revision"}, Zero: wiring.Omitted},
+	{Path: []string{"rows"}, Keys: []string{"name"}},
+	{Path: []string{"rows", "[*]", "name"}, Zero: wiring.Kept},
+}
+
+// A compile error here means that Gauge has changed: run kindred generate.
+func _(rerunKindredGenerate *lifecyclev1.Gauge) {
+	var (
+		_ *lifecyclev1.GaugeStatus = &rerunKindredGenerate.Status
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -201,60 +257,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationConfigMap = "ConfigMap"
-)
-
-// The kinds that the controller watches.
-var (
-	gaugeKind     = wiring.TypedKind[lifecyclev1.Gauge]("lifecycle.example.com", "v1", "Gauge", "gauges", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*lifecyclev1.Gauge] {
-	return wiring.Controller[*lifecyclev1.Gauge]{
-		Name: "gauge",
-		Kind: gaugeKind,
-		Status: wiring.AutoStatus(func(obj *lifecyclev1.Gauge) *lifecyclev1.GaugeStatus {
-			return &obj.Status
-		}, statusFields...),
-		Relations: []wiring.Relation[*lifecyclev1.Gauge]{{
-			Name:  RelationConfigMap,
-			Shape: wiring.Owns,
-			Kinds: []wiring.Secondary[*lifecyclev1.Gauge]{
-				wiring.Watch[*lifecyclev1.Gauge, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:       run,
-		ConfigMap: wiring.OwnedOf[*corev1.ConfigMap](run, RelationConfigMap, configMapKind),
-	}
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"replicas"}, Zero: wiring.Kept},
-	{Path: []string{"hosts"}, Zero: wiring.KeptList},
-	{Path: []string{"reading"}, Zero: wiring.Kept},
-	{Path: []string{"phase"}, Zero: wiring.Omitted},
-	{Path: []string{"revision"}, Zero: wiring.Omitted},
-	{Path: []string{"rows"}, Keys: []string{"name"}},
-	{Path: []string{"rows", "[*]", "name"}, Zero: wiring.Kept},
-}
-
-// A compile error here means that Gauge has changed: run kindred generate.
-func _(rerunKindredGenerate *lifecyclev1.Gauge) {
-	var (
-		_ *lifecyclev1.GaugeStatus = &rerunKindredGenerate.Status
-	)
 }

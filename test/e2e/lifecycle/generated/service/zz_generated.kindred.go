@@ -79,6 +79,42 @@ func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *corev1.Ser
 	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+)
+
+// The kinds that the controller watches.
+var (
+	serviceKind = wiring.TypedKind[corev1.Service]("", "v1", "Service", "services", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*corev1.Service] {
+	return wiring.Controller[*corev1.Service]{
+		Name: "service",
+		Kind: serviceKind,
+		Status: wiring.AutoStatus(func(obj *corev1.Service) *corev1.ServiceStatus {
+			return &obj.Status
+		}, statusFields...),
+		Conditions: func(obj *corev1.Service) *[]metav1.Condition {
+			return &obj.Status.Conditions
+		},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -190,40 +226,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-)
-
-// The kinds that the controller watches.
-var (
-	serviceKind = wiring.TypedKind[corev1.Service]("", "v1", "Service", "services", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*corev1.Service] {
-	return wiring.Controller[*corev1.Service]{
-		Name: "service",
-		Kind: serviceKind,
-		Status: wiring.AutoStatus(func(obj *corev1.Service) *corev1.ServiceStatus {
-			return &obj.Status
-		}, statusFields...),
-		Conditions: func(obj *corev1.Service) *[]metav1.Condition {
-			return &obj.Status.Conditions
-		},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"conditions"}, Conditions: true},
 }

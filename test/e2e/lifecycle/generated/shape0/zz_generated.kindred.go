@@ -78,6 +78,59 @@ func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *lifecyclev
 	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+)
+
+// The kinds that the controller watches.
+var (
+	shape0Kind = wiring.TypedKind[lifecyclev1.Shape0]("lifecycle.example.com", "v1", "Shape0", "shape0s", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*lifecyclev1.Shape0] {
+	return wiring.Controller[*lifecyclev1.Shape0]{
+		Name: "shape0",
+		Kind: shape0Kind,
+		Status: wiring.AutoStatus(func(obj *lifecyclev1.Shape0) *lifecyclev1.Shape0Status {
+			return &obj.Status
+		}, statusFields...),
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
+	{Path: []string{"f0", "f0"}, Zero: wiring.Kept},
+	{Path: []string{"f0", "f1"}, Zero: wiring.Kept, Atomic: true},
+	{Path: []string{"f0", "f1", "f0"}, Zero: wiring.KeptMap},
+	{Path: []string{"f1", "f1"}, Atomic: true},
+	{Path: []string{"f1", "f1", "f0"}, Zero: wiring.KeptMap},
+	{Path: []string{"f2"}, Zero: wiring.Kept, Keys: []string{"name"}},
+	{Path: []string{"f2", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f2", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"f2", "[*]", "f0"}, Zero: wiring.Omitted},
+	{Path: []string{"f4"}, Atomic: true},
+	{Path: []string{"f4", "f0", "f1"}, Zero: wiring.Omitted},
+	{Path: []string{"f5"}, Set: true},
+	{Path: []string{"f6"}, Atomic: true},
+}
+
+// A compile error here means that Shape0 has changed: run kindred generate.
+func _(rerunKindredGenerate *lifecyclev1.Shape0) {
+	var (
+		_ *lifecyclev1.Shape0Status = &rerunKindredGenerate.Status
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -189,57 +242,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-)
-
-// The kinds that the controller watches.
-var (
-	shape0Kind = wiring.TypedKind[lifecyclev1.Shape0]("lifecycle.example.com", "v1", "Shape0", "shape0s", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*lifecyclev1.Shape0] {
-	return wiring.Controller[*lifecyclev1.Shape0]{
-		Name: "shape0",
-		Kind: shape0Kind,
-		Status: wiring.AutoStatus(func(obj *lifecyclev1.Shape0) *lifecyclev1.Shape0Status {
-			return &obj.Status
-		}, statusFields...),
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"conditions"}, Conditions: true},
-	{Path: []string{"f0", "f0"}, Zero: wiring.Kept},
-	{Path: []string{"f0", "f1"}, Zero: wiring.Kept, Atomic: true},
-	{Path: []string{"f0", "f1", "f0"}, Zero: wiring.KeptMap},
-	{Path: []string{"f1", "f1"}, Atomic: true},
-	{Path: []string{"f1", "f1", "f0"}, Zero: wiring.KeptMap},
-	{Path: []string{"f2"}, Zero: wiring.Kept, Keys: []string{"name"}},
-	{Path: []string{"f2", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f2", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"f2", "[*]", "f0"}, Zero: wiring.Omitted},
-	{Path: []string{"f4"}, Atomic: true},
-	{Path: []string{"f4", "f0", "f1"}, Zero: wiring.Omitted},
-	{Path: []string{"f5"}, Set: true},
-	{Path: []string{"f6"}, Atomic: true},
-}
-
-// A compile error here means that Shape0 has changed: run kindred generate.
-func _(rerunKindredGenerate *lifecyclev1.Shape0) {
-	var (
-		_ *lifecyclev1.Shape0Status = &rerunKindredGenerate.Status
-	)
 }

@@ -78,6 +78,69 @@ func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *lifecyclev
 	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+)
+
+// The kinds that the controller watches.
+var (
+	shape1Kind = wiring.TypedKind[lifecyclev1.Shape1]("lifecycle.example.com", "v1", "Shape1", "shape1s", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*lifecyclev1.Shape1] {
+	return wiring.Controller[*lifecyclev1.Shape1]{
+		Name: "shape1",
+		Kind: shape1Kind,
+		Status: wiring.AutoStatus(func(obj *lifecyclev1.Shape1) *lifecyclev1.Shape1Status {
+			return &obj.Status
+		}, statusFields...),
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
+	{Path: []string{"f0"}, Keys: []string{"name", "port"}},
+	{Path: []string{"f0", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f0", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"f0", "[*]", "f0"}, Set: true},
+	{Path: []string{"f0", "[*]", "f1"}, Zero: wiring.KeptList, Set: true},
+	{Path: []string{"f2"}, Zero: wiring.KeptList, Set: true},
+	{Path: []string{"f3"}, Zero: wiring.Omitted},
+	{Path: []string{"f3", "f1"}, Zero: wiring.Kept},
+	{Path: []string{"f3", "f2"}, Zero: wiring.Kept},
+	{Path: []string{"f3", "f3"}, Zero: wiring.KeptMap, Atomic: true},
+	{Path: []string{"f4", "*", "f0", "f0"}, Atomic: true},
+	{Path: []string{"f4", "*", "f2"}, Zero: wiring.Kept},
+	{Path: []string{"f4", "*", "f3"}, Zero: wiring.Kept},
+	{Path: []string{"f4", "*", "f3", "*", "f2"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "f0"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "f1"}, Keys: []string{"name", "port"}},
+	{Path: []string{"f5", "f1", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "f1", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "f1", "[*]", "f2"}, Zero: wiring.Kept},
+	{Path: []string{"f6"}, Zero: wiring.KeptList, Keys: []string{"name"}},
+	{Path: []string{"f6", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f6", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"f6", "[*]", "f0"}, Zero: wiring.Kept},
+}
+
+// A compile error here means that Shape1 has changed: run kindred generate.
+func _(rerunKindredGenerate *lifecyclev1.Shape1) {
+	var (
+		_ *lifecyclev1.Shape1Status = &rerunKindredGenerate.Status
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -189,67 +252,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-)
-
-// The kinds that the controller watches.
-var (
-	shape1Kind = wiring.TypedKind[lifecyclev1.Shape1]("lifecycle.example.com", "v1", "Shape1", "shape1s", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*lifecyclev1.Shape1] {
-	return wiring.Controller[*lifecyclev1.Shape1]{
-		Name: "shape1",
-		Kind: shape1Kind,
-		Status: wiring.AutoStatus(func(obj *lifecyclev1.Shape1) *lifecyclev1.Shape1Status {
-			return &obj.Status
-		}, statusFields...),
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"conditions"}, Conditions: true},
-	{Path: []string{"f0"}, Keys: []string{"name", "port"}},
-	{Path: []string{"f0", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f0", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"f0", "[*]", "f0"}, Set: true},
-	{Path: []string{"f0", "[*]", "f1"}, Zero: wiring.KeptList, Set: true},
-	{Path: []string{"f2"}, Zero: wiring.KeptList, Set: true},
-	{Path: []string{"f3"}, Zero: wiring.Omitted},
-	{Path: []string{"f3", "f1"}, Zero: wiring.Kept},
-	{Path: []string{"f3", "f2"}, Zero: wiring.Kept},
-	{Path: []string{"f3", "f3"}, Zero: wiring.KeptMap, Atomic: true},
-	{Path: []string{"f4", "*", "f0", "f0"}, Atomic: true},
-	{Path: []string{"f4", "*", "f2"}, Zero: wiring.Kept},
-	{Path: []string{"f4", "*", "f3"}, Zero: wiring.Kept},
-	{Path: []string{"f4", "*", "f3", "*", "f2"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "f0"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "f1"}, Keys: []string{"name", "port"}},
-	{Path: []string{"f5", "f1", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "f1", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "f1", "[*]", "f2"}, Zero: wiring.Kept},
-	{Path: []string{"f6"}, Zero: wiring.KeptList, Keys: []string{"name"}},
-	{Path: []string{"f6", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f6", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"f6", "[*]", "f0"}, Zero: wiring.Kept},
-}
-
-// A compile error here means that Shape1 has changed: run kindred generate.
-func _(rerunKindredGenerate *lifecyclev1.Shape1) {
-	var (
-		_ *lifecyclev1.Shape1Status = &rerunKindredGenerate.Status
-	)
 }

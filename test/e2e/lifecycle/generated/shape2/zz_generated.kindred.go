@@ -78,6 +78,68 @@ func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *lifecyclev
 	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+)
+
+// The kinds that the controller watches.
+var (
+	shape2Kind = wiring.TypedKind[lifecyclev1.Shape2]("lifecycle.example.com", "v1", "Shape2", "shape2s", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*lifecyclev1.Shape2] {
+	return wiring.Controller[*lifecyclev1.Shape2]{
+		Name: "shape2",
+		Kind: shape2Kind,
+		Status: wiring.AutoStatus(func(obj *lifecyclev1.Shape2) *lifecyclev1.Shape2Status {
+			return &obj.Status
+		}, statusFields...),
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
+	{Path: []string{"f0", "*", "f0", "f0"}, Atomic: true},
+	{Path: []string{"f0", "*", "f0", "f2"}, Zero: wiring.Omitted},
+	{Path: []string{"f0", "*", "f0", "f3"}, Set: true},
+	{Path: []string{"f0", "*", "f1"}, Keys: []string{"name"}},
+	{Path: []string{"f0", "*", "f1", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f0", "*", "f1", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"f1"}, Zero: wiring.Kept},
+	{Path: []string{"f2", "f1"}, Atomic: true},
+	{Path: []string{"f3", "f0"}, Zero: wiring.Kept, Atomic: true},
+	{Path: []string{"f3", "f0", "f2"}, Zero: wiring.Omitted},
+	{Path: []string{"f3", "f1"}, Keys: []string{"name"}},
+	{Path: []string{"f3", "f1", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f3", "f1", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"f3", "f2"}, Zero: wiring.Kept},
+	{Path: []string{"f4"}, Atomic: true},
+	{Path: []string{"f5"}, Keys: []string{"name"}},
+	{Path: []string{"f5", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "[*]", "f0"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "[*]", "f1"}, Keys: []string{"name"}},
+	{Path: []string{"f5", "[*]", "f1", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "[*]", "f1", "[*]", "port"}, Zero: wiring.Kept},
+}
+
+// A compile error here means that Shape2 has changed: run kindred generate.
+func _(rerunKindredGenerate *lifecyclev1.Shape2) {
+	var (
+		_ *lifecyclev1.Shape2Status = &rerunKindredGenerate.Status
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -189,66 +251,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-)
-
-// The kinds that the controller watches.
-var (
-	shape2Kind = wiring.TypedKind[lifecyclev1.Shape2]("lifecycle.example.com", "v1", "Shape2", "shape2s", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*lifecyclev1.Shape2] {
-	return wiring.Controller[*lifecyclev1.Shape2]{
-		Name: "shape2",
-		Kind: shape2Kind,
-		Status: wiring.AutoStatus(func(obj *lifecyclev1.Shape2) *lifecyclev1.Shape2Status {
-			return &obj.Status
-		}, statusFields...),
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"conditions"}, Conditions: true},
-	{Path: []string{"f0", "*", "f0", "f0"}, Atomic: true},
-	{Path: []string{"f0", "*", "f0", "f2"}, Zero: wiring.Omitted},
-	{Path: []string{"f0", "*", "f0", "f3"}, Set: true},
-	{Path: []string{"f0", "*", "f1"}, Keys: []string{"name"}},
-	{Path: []string{"f0", "*", "f1", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f0", "*", "f1", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"f1"}, Zero: wiring.Kept},
-	{Path: []string{"f2", "f1"}, Atomic: true},
-	{Path: []string{"f3", "f0"}, Zero: wiring.Kept, Atomic: true},
-	{Path: []string{"f3", "f0", "f2"}, Zero: wiring.Omitted},
-	{Path: []string{"f3", "f1"}, Keys: []string{"name"}},
-	{Path: []string{"f3", "f1", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f3", "f1", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"f3", "f2"}, Zero: wiring.Kept},
-	{Path: []string{"f4"}, Atomic: true},
-	{Path: []string{"f5"}, Keys: []string{"name"}},
-	{Path: []string{"f5", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "[*]", "f0"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "[*]", "f1"}, Keys: []string{"name"}},
-	{Path: []string{"f5", "[*]", "f1", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "[*]", "f1", "[*]", "port"}, Zero: wiring.Kept},
-}
-
-// A compile error here means that Shape2 has changed: run kindred generate.
-func _(rerunKindredGenerate *lifecyclev1.Shape2) {
-	var (
-		_ *lifecyclev1.Shape2Status = &rerunKindredGenerate.Status
-	)
 }

@@ -78,6 +78,63 @@ func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *lifecyclev
 	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+)
+
+// The kinds that the controller watches.
+var (
+	shape3Kind = wiring.TypedKind[lifecyclev1.Shape3]("lifecycle.example.com", "v1", "Shape3", "shape3s", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*lifecyclev1.Shape3] {
+	return wiring.Controller[*lifecyclev1.Shape3]{
+		Name: "shape3",
+		Kind: shape3Kind,
+		Status: wiring.AutoStatus(func(obj *lifecyclev1.Shape3) *lifecyclev1.Shape3Status {
+			return &obj.Status
+		}, statusFields...),
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
+	{Path: []string{"f1"}, Keys: []string{"name"}},
+	{Path: []string{"f1", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f1", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"f1", "[*]", "f0", "*", "f3"}, Zero: wiring.Kept},
+	{Path: []string{"f1", "[*]", "f1"}, Zero: wiring.Kept},
+	{Path: []string{"f1", "[*]", "f2", "*", "f1"}, Zero: wiring.Omitted},
+	{Path: []string{"f2", "f0"}, Atomic: true},
+	{Path: []string{"f3", "f0", "f0"}, Set: true},
+	{Path: []string{"f3", "f0", "f1"}, Zero: wiring.Kept, Atomic: true},
+	{Path: []string{"f3", "f0", "f3"}, Atomic: true},
+	{Path: []string{"f4"}, Zero: wiring.Omitted},
+	{Path: []string{"f5", "f0"}, Keys: []string{"name"}},
+	{Path: []string{"f5", "f0", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "f0", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "f0", "[*]", "f1"}, Zero: wiring.Omitted},
+	{Path: []string{"f5", "f0", "[*]", "f2"}, Zero: wiring.Kept},
+	{Path: []string{"f5", "f1", "*", "f1"}, Atomic: true},
+}
+
+// A compile error here means that Shape3 has changed: run kindred generate.
+func _(rerunKindredGenerate *lifecyclev1.Shape3) {
+	var (
+		_ *lifecyclev1.Shape3Status = &rerunKindredGenerate.Status
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -189,61 +246,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-)
-
-// The kinds that the controller watches.
-var (
-	shape3Kind = wiring.TypedKind[lifecyclev1.Shape3]("lifecycle.example.com", "v1", "Shape3", "shape3s", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*lifecyclev1.Shape3] {
-	return wiring.Controller[*lifecyclev1.Shape3]{
-		Name: "shape3",
-		Kind: shape3Kind,
-		Status: wiring.AutoStatus(func(obj *lifecyclev1.Shape3) *lifecyclev1.Shape3Status {
-			return &obj.Status
-		}, statusFields...),
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"conditions"}, Conditions: true},
-	{Path: []string{"f1"}, Keys: []string{"name"}},
-	{Path: []string{"f1", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f1", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"f1", "[*]", "f0", "*", "f3"}, Zero: wiring.Kept},
-	{Path: []string{"f1", "[*]", "f1"}, Zero: wiring.Kept},
-	{Path: []string{"f1", "[*]", "f2", "*", "f1"}, Zero: wiring.Omitted},
-	{Path: []string{"f2", "f0"}, Atomic: true},
-	{Path: []string{"f3", "f0", "f0"}, Set: true},
-	{Path: []string{"f3", "f0", "f1"}, Zero: wiring.Kept, Atomic: true},
-	{Path: []string{"f3", "f0", "f3"}, Atomic: true},
-	{Path: []string{"f4"}, Zero: wiring.Omitted},
-	{Path: []string{"f5", "f0"}, Keys: []string{"name"}},
-	{Path: []string{"f5", "f0", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "f0", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "f0", "[*]", "f1"}, Zero: wiring.Omitted},
-	{Path: []string{"f5", "f0", "[*]", "f2"}, Zero: wiring.Kept},
-	{Path: []string{"f5", "f1", "*", "f1"}, Atomic: true},
-}
-
-// A compile error here means that Shape3 has changed: run kindred generate.
-func _(rerunKindredGenerate *lifecyclev1.Shape3) {
-	var (
-		_ *lifecyclev1.Shape3Status = &rerunKindredGenerate.Status
-	)
 }

@@ -78,6 +78,52 @@ func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *lifecyclev
 	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+)
+
+// The kinds that the controller watches.
+var (
+	siloKind = wiring.TypedKind[lifecyclev1.Silo]("lifecycle.example.com", "v1", "Silo", "silos", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*lifecyclev1.Silo] {
+	return wiring.Controller[*lifecyclev1.Silo]{
+		Name: "silo",
+		Kind: siloKind,
+		Status: wiring.AutoStatus(func(obj *lifecyclev1.Silo) *lifecyclev1.SiloStatus {
+			return &obj.Status
+		}, statusFields...),
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"color"}, Zero: wiring.Kept},
+	{Path: []string{"keyed"}, Keys: []string{"name"}},
+	{Path: []string{"keyed", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"keyed", "[*]", "port"}, Zero: wiring.Kept},
+	{Path: []string{"rekeyed"}, Keys: []string{"port"}},
+	{Path: []string{"rekeyed", "[*]", "name"}, Zero: wiring.Kept},
+	{Path: []string{"rekeyed", "[*]", "port"}, Zero: wiring.Kept},
+}
+
+// A compile error here means that Silo has changed: run kindred generate.
+func _(rerunKindredGenerate *lifecyclev1.Silo) {
+	var (
+		_ *lifecyclev1.SiloStatus = &rerunKindredGenerate.Status
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -189,50 +235,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-)
-
-// The kinds that the controller watches.
-var (
-	siloKind = wiring.TypedKind[lifecyclev1.Silo]("lifecycle.example.com", "v1", "Silo", "silos", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*lifecyclev1.Silo] {
-	return wiring.Controller[*lifecyclev1.Silo]{
-		Name: "silo",
-		Kind: siloKind,
-		Status: wiring.AutoStatus(func(obj *lifecyclev1.Silo) *lifecyclev1.SiloStatus {
-			return &obj.Status
-		}, statusFields...),
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"color"}, Zero: wiring.Kept},
-	{Path: []string{"keyed"}, Keys: []string{"name"}},
-	{Path: []string{"keyed", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"keyed", "[*]", "port"}, Zero: wiring.Kept},
-	{Path: []string{"rekeyed"}, Keys: []string{"port"}},
-	{Path: []string{"rekeyed", "[*]", "name"}, Zero: wiring.Kept},
-	{Path: []string{"rekeyed", "[*]", "port"}, Zero: wiring.Kept},
-}
-
-// A compile error here means that Silo has changed: run kindred generate.
-func _(rerunKindredGenerate *lifecyclev1.Silo) {
-	var (
-		_ *lifecyclev1.SiloStatus = &rerunKindredGenerate.Status
-	)
 }

@@ -100,6 +100,95 @@ func ConfigureConfig(opts ...RelationOption) Option {
 	return wiring.Configure(RelationConfig, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationConfig    = "Config"
+)
+
+// The kinds that the controller watches.
+var (
+	siteKind      = wiring.TypedKind[lifecyclev1.Site]("lifecycle.example.com", "v1", "Site", "sites", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*lifecyclev1.Site] {
+	return wiring.Controller[*lifecyclev1.Site]{
+		Name:      "site",
+		Kind:      siteKind,
+		Finalizer: "lifecycle.example.com/cleanup",
+		On:        primaryChanged,
+		Status: wiring.AutoStatus(func(obj *lifecyclev1.Site) *lifecyclev1.SiteStatus {
+			return &obj.Status
+		}, statusFields...),
+		SetObservedGeneration: func(obj *lifecyclev1.Site, generation int64) {
+			obj.Status.ObservedGeneration = generation
+		},
+		Conditions: func(obj *lifecyclev1.Site) *[]metav1.Condition {
+			return &obj.Status.Conditions
+		},
+		Suspended: func(obj *lifecyclev1.Site) bool {
+			return obj.Spec.Suspend
+		},
+		Every: func(obj *lifecyclev1.Site) time.Duration {
+			if obj.Spec.Every != nil {
+				return obj.Spec.Every.Duration
+			}
+			return 0
+		},
+		Relations: []wiring.Relation[*lifecyclev1.Site]{{
+			Name:  RelationConfig,
+			Shape: wiring.Refers,
+			Refs:  configRefs,
+			Kinds: []wiring.Secondary[*lifecyclev1.Site]{
+				wiring.Watch[*lifecyclev1.Site, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Config: wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
+	}
+}
+
+// primaryChanged reports whether an update counts. From
+// `+kindred:controller:conditions=auto,finalizer=lifecycle.example.com/cleanup,suspend=.spec.suspend,every=.spec.every,on=.spec.edit;.spec.class`
+// on Site.
+func primaryChanged(before, after *lifecyclev1.Site) bool {
+	return before.Spec.Edit != after.Spec.Edit ||
+		before.Spec.Class != after.Spec.Class
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
+}
+
+// configRefs returns the references at .spec.config.
+func configRefs(obj *lifecyclev1.Site) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
+}
+
+// A compile error here means that Site has changed: run kindred generate.
+func _(rerunKindredGenerate *lifecyclev1.Site) {
+	var (
+		_ *lifecyclev1.SiteSpec   = &rerunKindredGenerate.Spec
+		_ int64                   = rerunKindredGenerate.Spec.Edit
+		_ string                  = rerunKindredGenerate.Spec.Class
+		_ *lifecyclev1.SiteStatus = &rerunKindredGenerate.Status
+		_ int64                   = rerunKindredGenerate.Status.ObservedGeneration
+		_ []metav1.Condition      = rerunKindredGenerate.Status.Conditions
+		_ bool                    = rerunKindredGenerate.Spec.Suspend
+		_ *metav1.Duration        = rerunKindredGenerate.Spec.Every
+		_ string                  = rerunKindredGenerate.Spec.Config
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -211,93 +300,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationConfig    = "Config"
-)
-
-// The kinds that the controller watches.
-var (
-	siteKind      = wiring.TypedKind[lifecyclev1.Site]("lifecycle.example.com", "v1", "Site", "sites", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*lifecyclev1.Site] {
-	return wiring.Controller[*lifecyclev1.Site]{
-		Name:      "site",
-		Kind:      siteKind,
-		Finalizer: "lifecycle.example.com/cleanup",
-		On:        primaryChanged,
-		Status: wiring.AutoStatus(func(obj *lifecyclev1.Site) *lifecyclev1.SiteStatus {
-			return &obj.Status
-		}, statusFields...),
-		SetObservedGeneration: func(obj *lifecyclev1.Site, generation int64) {
-			obj.Status.ObservedGeneration = generation
-		},
-		Conditions: func(obj *lifecyclev1.Site) *[]metav1.Condition {
-			return &obj.Status.Conditions
-		},
-		Suspended: func(obj *lifecyclev1.Site) bool {
-			return obj.Spec.Suspend
-		},
-		Every: func(obj *lifecyclev1.Site) time.Duration {
-			if obj.Spec.Every != nil {
-				return obj.Spec.Every.Duration
-			}
-			return 0
-		},
-		Relations: []wiring.Relation[*lifecyclev1.Site]{{
-			Name:  RelationConfig,
-			Shape: wiring.Refers,
-			Refs:  configRefs,
-			Kinds: []wiring.Secondary[*lifecyclev1.Site]{
-				wiring.Watch[*lifecyclev1.Site, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Config: wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
-	}
-}
-
-// primaryChanged reports whether an update counts. From
-// `+kindred:controller:conditions=auto,finalizer=lifecycle.example.com/cleanup,suspend=.spec.suspend,every=.spec.every,on=.spec.edit;.spec.class`
-// on Site.
-func primaryChanged(before, after *lifecyclev1.Site) bool {
-	return before.Spec.Edit != after.Spec.Edit ||
-		before.Spec.Class != after.Spec.Class
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"conditions"}, Conditions: true},
-}
-
-// configRefs returns the references at .spec.config.
-func configRefs(obj *lifecyclev1.Site) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.Spec.Config}}
-}
-
-// A compile error here means that Site has changed: run kindred generate.
-func _(rerunKindredGenerate *lifecyclev1.Site) {
-	var (
-		_ *lifecyclev1.SiteSpec   = &rerunKindredGenerate.Spec
-		_ int64                   = rerunKindredGenerate.Spec.Edit
-		_ string                  = rerunKindredGenerate.Spec.Class
-		_ *lifecyclev1.SiteStatus = &rerunKindredGenerate.Status
-		_ int64                   = rerunKindredGenerate.Status.ObservedGeneration
-		_ []metav1.Condition      = rerunKindredGenerate.Status.Conditions
-		_ bool                    = rerunKindredGenerate.Spec.Suspend
-		_ *metav1.Duration        = rerunKindredGenerate.Spec.Every
-		_ string                  = rerunKindredGenerate.Spec.Config
-	)
 }

@@ -80,6 +80,53 @@ func RunOnce(ctx context.Context, c client.Client, r Reconciler, obj *lifecyclev
 	return wiring.RunOnce(ctx, c, declare(), typed, nil, obj, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+)
+
+// The kinds that the controller watches.
+var (
+	zoneKind = wiring.TypedKind[lifecyclev1.Zone]("lifecycle.example.com", "v1", "Zone", "zones", wiring.ClusterScoped)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*lifecyclev1.Zone] {
+	return wiring.Controller[*lifecyclev1.Zone]{
+		Name: "zone",
+		Kind: zoneKind,
+		Status: wiring.AutoStatus(func(obj *lifecyclev1.Zone) **lifecyclev1.ZoneStatus {
+			return &obj.Status
+		}, statusFields...),
+		Conditions: func(obj *lifecyclev1.Zone) *[]metav1.Condition {
+			if obj.Status == nil {
+				obj.Status = new(lifecyclev1.ZoneStatus)
+			}
+			return &obj.Status.Conditions
+		},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run: run,
+	}
+}
+
+// statusFields has what the markers in the status say of how it is stored and merged.
+var statusFields = []wiring.Field{
+	{Path: []string{"conditions"}, Conditions: true},
+}
+
+// A compile error here means that Zone has changed: run kindred generate.
+func _(rerunKindredGenerate *lifecyclev1.Zone) {
+	var (
+		_ *lifecyclev1.ZoneStatus = rerunKindredGenerate.Status
+		_ []metav1.Condition      = rerunKindredGenerate.Status.Conditions
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -191,51 +238,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-)
-
-// The kinds that the controller watches.
-var (
-	zoneKind = wiring.TypedKind[lifecyclev1.Zone]("lifecycle.example.com", "v1", "Zone", "zones", wiring.ClusterScoped)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*lifecyclev1.Zone] {
-	return wiring.Controller[*lifecyclev1.Zone]{
-		Name: "zone",
-		Kind: zoneKind,
-		Status: wiring.AutoStatus(func(obj *lifecyclev1.Zone) **lifecyclev1.ZoneStatus {
-			return &obj.Status
-		}, statusFields...),
-		Conditions: func(obj *lifecyclev1.Zone) *[]metav1.Condition {
-			if obj.Status == nil {
-				obj.Status = new(lifecyclev1.ZoneStatus)
-			}
-			return &obj.Status.Conditions
-		},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run: run,
-	}
-}
-
-// statusFields has what the markers in the status say of how it is stored and merged.
-var statusFields = []wiring.Field{
-	{Path: []string{"conditions"}, Conditions: true},
-}
-
-// A compile error here means that Zone has changed: run kindred generate.
-func _(rerunKindredGenerate *lifecyclev1.Zone) {
-	var (
-		_ *lifecyclev1.ZoneStatus = rerunKindredGenerate.Status
-		_ []metav1.Condition      = rerunKindredGenerate.Status.Conditions
-	)
 }

@@ -120,6 +120,89 @@ func ConfigureDriver(opts ...RelationOption) Option {
 	return wiring.Configure(RelationDriver, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationNamed     = "Named"
+	RelationSelected  = "Selected"
+	RelationOwned     = "Owned"
+	RelationDriver    = "Driver"
+)
+
+// The kinds that the controller watches.
+var (
+	hubKind    = wiring.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", wiring.Namespaced)
+	pluginKind = wiring.UnstructuredKind("addons.example.com", "v1", "Plugin", "plugins")
+	driverKind = wiring.UnstructuredKind("addons.example.com", "v1", "Driver", "drivers")
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*relationsv1.Hub] {
+	return wiring.Controller[*relationsv1.Hub]{
+		Name: "addon",
+		Kind: hubKind,
+		Relations: []wiring.Relation[*relationsv1.Hub]{{
+			Name:     RelationNamed,
+			Shape:    wiring.Refers,
+			Optional: true,
+			Refs:     namedRefs,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
+			},
+		}, {
+			Name:      RelationSelected,
+			Shape:     wiring.Selects,
+			Optional:  true,
+			Selectors: selectedSelectors,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
+			},
+		}, {
+			Name:     RelationOwned,
+			Shape:    wiring.Owns,
+			Optional: true,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
+			},
+		}, {
+			Name:         RelationDriver,
+			Shape:        wiring.Refers,
+			MetadataOnly: true,
+			Optional:     true,
+			Refs:         driverRefs,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *metav1.PartialObjectMetadata]{Kind: driverKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:      run,
+		Named:    wiring.OneOf[*unstructured.Unstructured](run, RelationNamed, pluginKind),
+		Selected: wiring.ManyOf[*unstructured.Unstructured](run, RelationSelected, pluginKind),
+		Owned:    wiring.OwnedOf[*unstructured.Unstructured](run, RelationOwned, pluginKind),
+		Driver:   wiring.OneOf[*unstructured.Unstructured](run, RelationDriver, driverKind),
+	}
+}
+
+// namedRefs returns the references at .metadata.labels[plugin].
+func namedRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["plugin"]}}
+}
+
+// selectedSelectors returns the selectors of the relation Selected.
+func selectedSelectors(obj *relationsv1.Hub) []wiring.Selector {
+	return []wiring.Selector{{Labels: map[string]string{"hub": obj.GetName()}}}
+}
+
+// driverRefs returns the references at .metadata.labels[driver].
+func driverRefs(obj *relationsv1.Hub) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.GetLabels()["driver"]}}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -231,87 +314,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationNamed     = "Named"
-	RelationSelected  = "Selected"
-	RelationOwned     = "Owned"
-	RelationDriver    = "Driver"
-)
-
-// The kinds that the controller watches.
-var (
-	hubKind    = wiring.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", wiring.Namespaced)
-	pluginKind = wiring.UnstructuredKind("addons.example.com", "v1", "Plugin", "plugins")
-	driverKind = wiring.UnstructuredKind("addons.example.com", "v1", "Driver", "drivers")
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*relationsv1.Hub] {
-	return wiring.Controller[*relationsv1.Hub]{
-		Name: "addon",
-		Kind: hubKind,
-		Relations: []wiring.Relation[*relationsv1.Hub]{{
-			Name:     RelationNamed,
-			Shape:    wiring.Refers,
-			Optional: true,
-			Refs:     namedRefs,
-			Kinds: []wiring.Secondary[*relationsv1.Hub]{
-				wiring.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
-			},
-		}, {
-			Name:      RelationSelected,
-			Shape:     wiring.Selects,
-			Optional:  true,
-			Selectors: selectedSelectors,
-			Kinds: []wiring.Secondary[*relationsv1.Hub]{
-				wiring.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
-			},
-		}, {
-			Name:     RelationOwned,
-			Shape:    wiring.Owns,
-			Optional: true,
-			Kinds: []wiring.Secondary[*relationsv1.Hub]{
-				wiring.Watch[*relationsv1.Hub, *unstructured.Unstructured]{Kind: pluginKind},
-			},
-		}, {
-			Name:         RelationDriver,
-			Shape:        wiring.Refers,
-			MetadataOnly: true,
-			Optional:     true,
-			Refs:         driverRefs,
-			Kinds: []wiring.Secondary[*relationsv1.Hub]{
-				wiring.Watch[*relationsv1.Hub, *metav1.PartialObjectMetadata]{Kind: driverKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:      run,
-		Named:    wiring.OneOf[*unstructured.Unstructured](run, RelationNamed, pluginKind),
-		Selected: wiring.ManyOf[*unstructured.Unstructured](run, RelationSelected, pluginKind),
-		Owned:    wiring.OwnedOf[*unstructured.Unstructured](run, RelationOwned, pluginKind),
-		Driver:   wiring.OneOf[*unstructured.Unstructured](run, RelationDriver, driverKind),
-	}
-}
-
-// namedRefs returns the references at .metadata.labels[plugin].
-func namedRefs(obj *relationsv1.Hub) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.GetLabels()["plugin"]}}
-}
-
-// selectedSelectors returns the selectors of the relation Selected.
-func selectedSelectors(obj *relationsv1.Hub) []wiring.Selector {
-	return []wiring.Selector{{Labels: map[string]string{"hub": obj.GetName()}}}
-}
-
-// driverRefs returns the references at .metadata.labels[driver].
-func driverRefs(obj *relationsv1.Hub) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.GetLabels()["driver"]}}
 }

@@ -109,6 +109,92 @@ func ConfigureUngranted(opts ...RelationOption) Option {
 	return wiring.Configure(RelationUngranted, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationLean      = "Lean"
+	RelationToken     = "Token"
+	RelationUngranted = "Ungranted"
+)
+
+// The kinds that the controller watches.
+var (
+	chooserKind   = wiring.TypedKind[relationsv1.Chooser]("relations.example.com", "v1", "Chooser", "choosers", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	partKind      = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*relationsv1.Chooser] {
+	return wiring.Controller[*relationsv1.Chooser]{
+		Name: "confined",
+		Kind: chooserKind,
+		Relations: []wiring.Relation[*relationsv1.Chooser]{{
+			Name:           RelationLean,
+			Shape:          wiring.Selects,
+			MetadataOnly:   true,
+			CrossNamespace: true,
+			Selectors:      leanSelectors,
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *metav1.PartialObjectMetadata]{Kind: configMapKind},
+			},
+		}, {
+			Name:      RelationToken,
+			Shape:     wiring.Refers,
+			Namespace: "system",
+			Refs:      tokenRefs,
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *corev1.Secret]{Kind: secretKind},
+			},
+		}, {
+			Name:  RelationUngranted,
+			Shape: wiring.Refers,
+			Refs:  ungrantedRefs,
+			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
+				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:       run,
+		Lean:      wiring.ManyOf[*corev1.ConfigMap](run, RelationLean, configMapKind),
+		Token:     wiring.OneOf[*corev1.Secret](run, RelationToken, secretKind),
+		Ungranted: wiring.OneOf[*relationsv1.Part](run, RelationUngranted, partKind),
+	}
+}
+
+// leanSelectors returns the selectors at .spec.lean.
+func leanSelectors(obj *relationsv1.Chooser) []wiring.Selector {
+	var selectors []wiring.Selector
+	if obj.Spec.Lean != nil {
+		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Lean})
+	}
+	return selectors
+}
+
+// tokenRefs returns the references of the relation Token.
+func tokenRefs(obj *relationsv1.Chooser) []wiring.Ref {
+	return []wiring.Ref{{Name: "token"}}
+}
+
+// ungrantedRefs returns the references of the relation Ungranted.
+func ungrantedRefs(obj *relationsv1.Chooser) []wiring.Ref {
+	return []wiring.Ref{{Name: "a"}}
+}
+
+// A compile error here means that Chooser has changed: run kindred generate.
+func _(rerunKindredGenerate *relationsv1.Chooser) {
+	var (
+		_ *relationsv1.ChooserSpec = &rerunKindredGenerate.Spec
+		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Lean
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -220,90 +306,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationLean      = "Lean"
-	RelationToken     = "Token"
-	RelationUngranted = "Ungranted"
-)
-
-// The kinds that the controller watches.
-var (
-	chooserKind   = wiring.TypedKind[relationsv1.Chooser]("relations.example.com", "v1", "Chooser", "choosers", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	partKind      = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*relationsv1.Chooser] {
-	return wiring.Controller[*relationsv1.Chooser]{
-		Name: "confined",
-		Kind: chooserKind,
-		Relations: []wiring.Relation[*relationsv1.Chooser]{{
-			Name:           RelationLean,
-			Shape:          wiring.Selects,
-			MetadataOnly:   true,
-			CrossNamespace: true,
-			Selectors:      leanSelectors,
-			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
-				wiring.Watch[*relationsv1.Chooser, *metav1.PartialObjectMetadata]{Kind: configMapKind},
-			},
-		}, {
-			Name:      RelationToken,
-			Shape:     wiring.Refers,
-			Namespace: "system",
-			Refs:      tokenRefs,
-			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
-				wiring.Watch[*relationsv1.Chooser, *corev1.Secret]{Kind: secretKind},
-			},
-		}, {
-			Name:  RelationUngranted,
-			Shape: wiring.Refers,
-			Refs:  ungrantedRefs,
-			Kinds: []wiring.Secondary[*relationsv1.Chooser]{
-				wiring.Watch[*relationsv1.Chooser, *relationsv1.Part]{Kind: partKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:       run,
-		Lean:      wiring.ManyOf[*corev1.ConfigMap](run, RelationLean, configMapKind),
-		Token:     wiring.OneOf[*corev1.Secret](run, RelationToken, secretKind),
-		Ungranted: wiring.OneOf[*relationsv1.Part](run, RelationUngranted, partKind),
-	}
-}
-
-// leanSelectors returns the selectors at .spec.lean.
-func leanSelectors(obj *relationsv1.Chooser) []wiring.Selector {
-	var selectors []wiring.Selector
-	if obj.Spec.Lean != nil {
-		selectors = append(selectors, wiring.Selector{Match: obj.Spec.Lean})
-	}
-	return selectors
-}
-
-// tokenRefs returns the references of the relation Token.
-func tokenRefs(obj *relationsv1.Chooser) []wiring.Ref {
-	return []wiring.Ref{{Name: "token"}}
-}
-
-// ungrantedRefs returns the references of the relation Ungranted.
-func ungrantedRefs(obj *relationsv1.Chooser) []wiring.Ref {
-	return []wiring.Ref{{Name: "a"}}
-}
-
-// A compile error here means that Chooser has changed: run kindred generate.
-func _(rerunKindredGenerate *relationsv1.Chooser) {
-	var (
-		_ *relationsv1.ChooserSpec = &rerunKindredGenerate.Spec
-		_ *metav1.LabelSelector    = rerunKindredGenerate.Spec.Lean
-	)
 }

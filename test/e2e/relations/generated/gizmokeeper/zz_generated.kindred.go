@@ -86,6 +86,55 @@ func ConfigureKeyed(opts ...RelationOption) Option {
 	return wiring.Configure(RelationKeyed, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationKeyed     = "Keyed"
+)
+
+// The kinds that the controller watches.
+var (
+	gizmoKind  = wiring.UnstructuredKind("vendor.example.com", "v1", "Gizmo", "gizmoes")
+	secretKind = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*unstructured.Unstructured] {
+	return wiring.Controller[*unstructured.Unstructured]{
+		Name: "gizmo-keeper",
+		Kind: gizmoKind,
+		On:   primaryChanged,
+		Relations: []wiring.Relation[*unstructured.Unstructured]{{
+			Name:  RelationKeyed,
+			Shape: wiring.Refers,
+			Refs:  keyedRefs,
+			Kinds: []wiring.Secondary[*unstructured.Unstructured]{
+				wiring.Watch[*unstructured.Unstructured, *corev1.Secret]{Kind: secretKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:   run,
+		Keyed: wiring.ManyOf[*corev1.Secret](run, RelationKeyed, secretKind),
+	}
+}
+
+// primaryChanged reports whether an update counts. From
+// `+kindred:controller:name=gizmo-keeper,for=vendor.example.com/v1/Gizmo,on=.status.conditions[type=Ready].status`
+// on GizmoKeeper.
+func primaryChanged(before, after *unstructured.Unstructured) bool {
+	return wiring.Differs(wiring.ValuesAt(before, "status", "conditions", "type=Ready", "status"), wiring.ValuesAt(after, "status", "conditions", "type=Ready", "status"))
+}
+
+// keyedRefs returns the references at .spec.secrets.
+func keyedRefs(obj *unstructured.Unstructured) []wiring.Ref {
+	return wiring.KeysAt(obj, "spec", "secrets")
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -197,53 +246,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationKeyed     = "Keyed"
-)
-
-// The kinds that the controller watches.
-var (
-	gizmoKind  = wiring.UnstructuredKind("vendor.example.com", "v1", "Gizmo", "gizmoes")
-	secretKind = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*unstructured.Unstructured] {
-	return wiring.Controller[*unstructured.Unstructured]{
-		Name: "gizmo-keeper",
-		Kind: gizmoKind,
-		On:   primaryChanged,
-		Relations: []wiring.Relation[*unstructured.Unstructured]{{
-			Name:  RelationKeyed,
-			Shape: wiring.Refers,
-			Refs:  keyedRefs,
-			Kinds: []wiring.Secondary[*unstructured.Unstructured]{
-				wiring.Watch[*unstructured.Unstructured, *corev1.Secret]{Kind: secretKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:   run,
-		Keyed: wiring.ManyOf[*corev1.Secret](run, RelationKeyed, secretKind),
-	}
-}
-
-// primaryChanged reports whether an update counts. From
-// `+kindred:controller:name=gizmo-keeper,for=vendor.example.com/v1/Gizmo,on=.status.conditions[type=Ready].status`
-// on GizmoKeeper.
-func primaryChanged(before, after *unstructured.Unstructured) bool {
-	return wiring.Differs(wiring.ValuesAt(before, "status", "conditions", "type=Ready", "status"), wiring.ValuesAt(after, "status", "conditions", "type=Ready", "status"))
-}
-
-// keyedRefs returns the references at .spec.secrets.
-func keyedRefs(obj *unstructured.Unstructured) []wiring.Ref {
-	return wiring.KeysAt(obj, "spec", "secrets")
 }

@@ -88,6 +88,60 @@ func ConfigureSecret(opts ...RelationOption) Option {
 	return wiring.Configure(RelationSecret, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationSecret    = "Secret"
+)
+
+// The kinds that the controller watches.
+var (
+	referrerKind = wiring.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", wiring.Namespaced)
+	secretKind   = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*relationsv1.Referrer] {
+	return wiring.Controller[*relationsv1.Referrer]{
+		Name: "lean",
+		Kind: referrerKind,
+		Relations: []wiring.Relation[*relationsv1.Referrer]{{
+			Name:         RelationSecret,
+			Shape:        wiring.Refers,
+			MetadataOnly: true,
+			Refs:         secretRefs,
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *metav1.PartialObjectMetadata]{Kind: secretKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Secret: wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
+	}
+}
+
+// secretRefs returns the references at .spec.secret.
+func secretRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
+	if obj.Spec.Secret != nil {
+		refs = append(refs, wiring.Ref{Name: obj.Spec.Secret.Name})
+	}
+	return refs
+}
+
+// A compile error here means that Referrer has changed: run kindred generate.
+func _(rerunKindredGenerate *relationsv1.Referrer) {
+	var (
+		_ *relationsv1.ReferrerSpec    = &rerunKindredGenerate.Spec
+		_ *corev1.LocalObjectReference = rerunKindredGenerate.Spec.Secret
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -199,58 +253,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationSecret    = "Secret"
-)
-
-// The kinds that the controller watches.
-var (
-	referrerKind = wiring.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", wiring.Namespaced)
-	secretKind   = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*relationsv1.Referrer] {
-	return wiring.Controller[*relationsv1.Referrer]{
-		Name: "lean",
-		Kind: referrerKind,
-		Relations: []wiring.Relation[*relationsv1.Referrer]{{
-			Name:         RelationSecret,
-			Shape:        wiring.Refers,
-			MetadataOnly: true,
-			Refs:         secretRefs,
-			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
-				wiring.Watch[*relationsv1.Referrer, *metav1.PartialObjectMetadata]{Kind: secretKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Secret: wiring.OneOf[*corev1.Secret](run, RelationSecret, secretKind),
-	}
-}
-
-// secretRefs returns the references at .spec.secret.
-func secretRefs(obj *relationsv1.Referrer) []wiring.Ref {
-	var refs []wiring.Ref
-	if obj.Spec.Secret != nil {
-		refs = append(refs, wiring.Ref{Name: obj.Spec.Secret.Name})
-	}
-	return refs
-}
-
-// A compile error here means that Referrer has changed: run kindred generate.
-func _(rerunKindredGenerate *relationsv1.Referrer) {
-	var (
-		_ *relationsv1.ReferrerSpec    = &rerunKindredGenerate.Spec
-		_ *corev1.LocalObjectReference = rerunKindredGenerate.Spec.Secret
-	)
 }

@@ -97,6 +97,77 @@ func ConfigureRemote(opts ...RelationOption) Option {
 	return wiring.Configure(RelationRemote, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary   = kindred.RelationPrimary
+	RelationRawSource = kindred.RelationSource
+	RelationConfig    = "Config"
+	RelationRemote    = "Remote"
+)
+
+// The kinds that the controller watches.
+var (
+	referrerKind  = wiring.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", wiring.Namespaced)
+	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
+	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+)
+
+// declare describes the controller to the runtime.
+func declare() wiring.Controller[*relationsv1.Referrer] {
+	return wiring.Controller[*relationsv1.Referrer]{
+		Name: "twin",
+		Kind: referrerKind,
+		Relations: []wiring.Relation[*relationsv1.Referrer]{{
+			Name:  RelationConfig,
+			Shape: wiring.Refers,
+			Refs:  configRefs,
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
+			},
+		}, {
+			Name:           RelationRemote,
+			Shape:          wiring.Refers,
+			CrossNamespace: true,
+			NamesNamespace: true,
+			Refs:           remoteRefs,
+			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
+				wiring.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
+			},
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:    run,
+		Config: wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
+		Remote: wiring.OneOf[*corev1.Secret](run, RelationRemote, secretKind),
+	}
+}
+
+// configRefs returns the references at .spec.config.
+func configRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	return []wiring.Ref{{Name: obj.Spec.Config}}
+}
+
+// remoteRefs returns the references at .spec.remote.
+func remoteRefs(obj *relationsv1.Referrer) []wiring.Ref {
+	var refs []wiring.Ref
+	if obj.Spec.Remote != nil {
+		refs = append(refs, wiring.Ref{Name: obj.Spec.Remote.Name, Namespace: obj.Spec.Remote.Namespace})
+	}
+	return refs
+}
+
+// A compile error here means that Referrer has changed: run kindred generate.
+func _(rerunKindredGenerate *relationsv1.Referrer) {
+	var (
+		_ *relationsv1.ReferrerSpec = &rerunKindredGenerate.Spec
+		_ string                    = rerunKindredGenerate.Spec.Config
+		_ *corev1.SecretReference   = rerunKindredGenerate.Spec.Remote
+	)
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -208,75 +279,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary   = kindred.RelationPrimary
-	RelationRawSource = kindred.RelationSource
-	RelationConfig    = "Config"
-	RelationRemote    = "Remote"
-)
-
-// The kinds that the controller watches.
-var (
-	referrerKind  = wiring.TypedKind[relationsv1.Referrer]("relations.example.com", "v1", "Referrer", "referrers", wiring.Namespaced)
-	configMapKind = wiring.TypedKind[corev1.ConfigMap]("", "v1", "ConfigMap", "configmaps", wiring.Namespaced)
-	secretKind    = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-)
-
-// declare describes the controller to the runtime.
-func declare() wiring.Controller[*relationsv1.Referrer] {
-	return wiring.Controller[*relationsv1.Referrer]{
-		Name: "twin",
-		Kind: referrerKind,
-		Relations: []wiring.Relation[*relationsv1.Referrer]{{
-			Name:  RelationConfig,
-			Shape: wiring.Refers,
-			Refs:  configRefs,
-			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
-				wiring.Watch[*relationsv1.Referrer, *corev1.ConfigMap]{Kind: configMapKind},
-			},
-		}, {
-			Name:           RelationRemote,
-			Shape:          wiring.Refers,
-			CrossNamespace: true,
-			NamesNamespace: true,
-			Refs:           remoteRefs,
-			Kinds: []wiring.Secondary[*relationsv1.Referrer]{
-				wiring.Watch[*relationsv1.Referrer, *corev1.Secret]{Kind: secretKind},
-			},
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:    run,
-		Config: wiring.OneOf[*corev1.ConfigMap](run, RelationConfig, configMapKind),
-		Remote: wiring.OneOf[*corev1.Secret](run, RelationRemote, secretKind),
-	}
-}
-
-// configRefs returns the references at .spec.config.
-func configRefs(obj *relationsv1.Referrer) []wiring.Ref {
-	return []wiring.Ref{{Name: obj.Spec.Config}}
-}
-
-// remoteRefs returns the references at .spec.remote.
-func remoteRefs(obj *relationsv1.Referrer) []wiring.Ref {
-	var refs []wiring.Ref
-	if obj.Spec.Remote != nil {
-		refs = append(refs, wiring.Ref{Name: obj.Spec.Remote.Name, Namespace: obj.Spec.Remote.Namespace})
-	}
-	return refs
-}
-
-// A compile error here means that Referrer has changed: run kindred generate.
-func _(rerunKindredGenerate *relationsv1.Referrer) {
-	var (
-		_ *relationsv1.ReferrerSpec = &rerunKindredGenerate.Spec
-		_ string                    = rerunKindredGenerate.Spec.Config
-		_ *corev1.SecretReference   = rerunKindredGenerate.Spec.Remote
-	)
 }

@@ -136,6 +136,85 @@ func ConfigureFeed(opts ...RelationOption) Option {
 	return wiring.Configure(RelationFeed, opts...)
 }
 
+// The values of Cause.Relation.
+const (
+	RelationPrimary    = kindred.RelationPrimary
+	RelationRawSource  = kindred.RelationSource
+	RelationZones      = "Zones"
+	RelationEverywhere = "Everywhere"
+	RelationNeighbours = "Neighbours"
+	RelationMapped     = "Mapped"
+	RelationFeed       = "Feed"
+)
+
+// The kinds that the controller watches.
+var (
+	hubKind            = wiring.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", wiring.Namespaced)
+	zoneKind           = wiring.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", wiring.ClusterScoped)
+	serviceAccountKind = wiring.TypedKind[corev1.ServiceAccount]("", "v1", "ServiceAccount", "serviceaccounts", wiring.Namespaced)
+	secretKind         = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
+	partKind           = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
+)
+
+// noHooks stands in for the hooks in [NewContext], where nothing calls them.
+type noHooks struct {
+	Hooks
+}
+
+// declare describes the controller to the runtime.
+func declare(hooks Hooks) wiring.Controller[*relationsv1.Hub] {
+	return wiring.Controller[*relationsv1.Hub]{
+		Name: "watcher",
+		Kind: hubKind,
+		Relations: []wiring.Relation[*relationsv1.Hub]{{
+			Name:           RelationZones,
+			Shape:          wiring.WatchesAll,
+			CrossNamespace: true,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Zone]{Kind: zoneKind},
+			},
+		}, {
+			Name:           RelationEverywhere,
+			Shape:          wiring.WatchesAll,
+			CrossNamespace: true,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *corev1.ServiceAccount]{Kind: serviceAccountKind},
+			},
+		}, {
+			Name:  RelationNeighbours,
+			Shape: wiring.WatchesAll,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *corev1.Secret]{Kind: secretKind},
+			},
+		}, {
+			Name:           RelationMapped,
+			Shape:          wiring.Watches,
+			CrossNamespace: true,
+			Kinds: []wiring.Secondary[*relationsv1.Hub]{
+				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
+					Kind: partKind,
+					Map:  hooks.MapMapped,
+				},
+			},
+		}, {
+			Name:  RelationFeed,
+			Shape: wiring.External,
+			Run:   hooks.RunFeed,
+		}},
+	}
+}
+
+func newContext(run *kindred.Run) *Context {
+	return &Context{
+		Run:        run,
+		Zones:      wiring.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
+		Everywhere: wiring.ManyOf[*corev1.ServiceAccount](run, RelationEverywhere, serviceAccountKind),
+		Neighbours: wiring.ManyOf[*corev1.Secret](run, RelationNeighbours, secretKind),
+		Mapped:     wiring.SignalOf(run, RelationMapped),
+		Feed:       wiring.SignalOf(run, RelationFeed),
+	}
+}
+
 // Change is what the hooks Filter and Handle are told.
 type Change[T client.Object] = kindred.Change[T]
 
@@ -247,83 +326,4 @@ func WithCauses(causes ...Cause) Option {
 // Notify tells a Context from NewContext that its object has been enqueued again.
 func Notify(ctx context.Context, cause Cause) {
 	kindred.Notify(ctx, cause)
-}
-
-// The values of Cause.Relation.
-const (
-	RelationPrimary    = kindred.RelationPrimary
-	RelationRawSource  = kindred.RelationSource
-	RelationZones      = "Zones"
-	RelationEverywhere = "Everywhere"
-	RelationNeighbours = "Neighbours"
-	RelationMapped     = "Mapped"
-	RelationFeed       = "Feed"
-)
-
-// The kinds that the controller watches.
-var (
-	hubKind            = wiring.TypedKind[relationsv1.Hub]("relations.example.com", "v1", "Hub", "hubs", wiring.Namespaced)
-	zoneKind           = wiring.TypedKind[relationsv1.Zone]("relations.example.com", "v1", "Zone", "zones", wiring.ClusterScoped)
-	serviceAccountKind = wiring.TypedKind[corev1.ServiceAccount]("", "v1", "ServiceAccount", "serviceaccounts", wiring.Namespaced)
-	secretKind         = wiring.TypedKind[corev1.Secret]("", "v1", "Secret", "secrets", wiring.Namespaced)
-	partKind           = wiring.TypedKind[relationsv1.Part]("relations.example.com", "v1", "Part", "parts", wiring.Namespaced)
-)
-
-// noHooks stands in for the hooks in [NewContext], where nothing calls them.
-type noHooks struct {
-	Hooks
-}
-
-// declare describes the controller to the runtime.
-func declare(hooks Hooks) wiring.Controller[*relationsv1.Hub] {
-	return wiring.Controller[*relationsv1.Hub]{
-		Name: "watcher",
-		Kind: hubKind,
-		Relations: []wiring.Relation[*relationsv1.Hub]{{
-			Name:           RelationZones,
-			Shape:          wiring.WatchesAll,
-			CrossNamespace: true,
-			Kinds: []wiring.Secondary[*relationsv1.Hub]{
-				wiring.Watch[*relationsv1.Hub, *relationsv1.Zone]{Kind: zoneKind},
-			},
-		}, {
-			Name:           RelationEverywhere,
-			Shape:          wiring.WatchesAll,
-			CrossNamespace: true,
-			Kinds: []wiring.Secondary[*relationsv1.Hub]{
-				wiring.Watch[*relationsv1.Hub, *corev1.ServiceAccount]{Kind: serviceAccountKind},
-			},
-		}, {
-			Name:  RelationNeighbours,
-			Shape: wiring.WatchesAll,
-			Kinds: []wiring.Secondary[*relationsv1.Hub]{
-				wiring.Watch[*relationsv1.Hub, *corev1.Secret]{Kind: secretKind},
-			},
-		}, {
-			Name:           RelationMapped,
-			Shape:          wiring.Watches,
-			CrossNamespace: true,
-			Kinds: []wiring.Secondary[*relationsv1.Hub]{
-				wiring.Watch[*relationsv1.Hub, *relationsv1.Part]{
-					Kind: partKind,
-					Map:  hooks.MapMapped,
-				},
-			},
-		}, {
-			Name:  RelationFeed,
-			Shape: wiring.External,
-			Run:   hooks.RunFeed,
-		}},
-	}
-}
-
-func newContext(run *kindred.Run) *Context {
-	return &Context{
-		Run:        run,
-		Zones:      wiring.ManyOf[*relationsv1.Zone](run, RelationZones, zoneKind),
-		Everywhere: wiring.ManyOf[*corev1.ServiceAccount](run, RelationEverywhere, serviceAccountKind),
-		Neighbours: wiring.ManyOf[*corev1.Secret](run, RelationNeighbours, secretKind),
-		Mapped:     wiring.SignalOf(run, RelationMapped),
-		Feed:       wiring.SignalOf(run, RelationFeed),
-	}
 }
