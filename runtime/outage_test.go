@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -271,5 +273,29 @@ func TestChildThatIsSentBeforeARestoresRelistIsNotLost(t *testing.T) {
 		if len(s.take()) == 0 {
 			s.t.Error("no run has seen that the child has gone")
 		}
+	})
+}
+
+func TestFailedWritesCostOtherPrimariesReadsNothing(t *testing.T) {
+	staging{usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		_ = run.Client().Update(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "shared"}})
+		return reconcile.Result{}, nil
+	}}.play(t, func(s *stage) {
+		s.editMap("shared")
+		pass(time.Second)
+		s.answer(func(c call) error {
+			if c.kind.GVK == configMapKind.GVK {
+				return apierrors.NewServiceUnavailable("an outage")
+			}
+			return nil
+		})
+		s.addApps(2)
+		pass(time.Minute)
+		s.during(func(run *kindred.Run, _ *App) {
+			before := s.sent(callsTo(configMapKind))
+			s.ok(run.Client().Get(run, inA("shared"), &configMap{}))
+			s.wantListed(run, run.Client(), []string{"shared"})
+			s.wantCount("requests", s.sent(callsTo(configMapKind)), before)
+		})
 	})
 }

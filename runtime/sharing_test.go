@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -247,5 +248,28 @@ func TestASharedListOfAllNamespacesIsNoOlderThanAnyOfTheirWatches(t *testing.T) 
 		if !slices.Equal(seen, []corev1.SecretType{"first", "second"}) {
 			s.t.Errorf("the runs saw %v", seen)
 		}
+	})
+}
+
+func TestAConflictEndsASharedAnswer(t *testing.T) {
+	related := refTo("One", configMapWatch{})
+	related.MetadataOnly = true
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}}.play(t, func(s *stage) {
+		s.editMap("One")
+		pass(time.Minute)
+		s.lag(callsTo(configMapKind))
+		s.during(func(run *kindred.Run, _ *App) {
+			tries := 0
+			s.ok(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+				one := &configMap{}
+				s.ok(run.Client().Get(run, inA("One"), one))
+				if tries++; tries == 1 {
+					s.editMap("One")
+				}
+				one.Data["own"] = "write"
+				return run.Client().Update(run, one)
+			}))
+			s.wantCount("tries", tries, 2)
+		})
 	})
 }

@@ -22,6 +22,7 @@ import (
 const (
 	// checkpointPatience outlasts client-go's longest wait between two attempts to watch, a minute.
 	checkpointPatience = 3 * time.Minute
+	slowCheckpoint     = 10 * time.Second
 	checkInterval      = 500 * time.Millisecond
 	findingsShown      = 10
 )
@@ -127,14 +128,14 @@ func (s *soak) run(ctx context.Context) error {
 // checkpoint waits until nothing is stale and the operator has stopped running. Nothing changes
 // meanwhile, and the operator sets no timer, so what it has lost stays lost.
 func (s *soak) checkpoint(ctx context.Context, name string) (vitals, error) {
-	began, runsWhenClean := time.Now(), int64(-1)
+	began, runsWhenClean, lastStale := time.Now(), int64(-1), ""
 	for {
 		findings, err := audit(ctx, s.admin)
 		if err != nil {
 			findings = []string{"cannot read the cluster: " + err.Error()}
 		}
 		if len(findings) > 0 {
-			runsWhenClean = -1
+			runsWhenClean, lastStale = -1, findings[0]
 		} else if now, err := s.operator.ask(measure); err != nil {
 			return vitals{}, err
 		} else if now.Runs != runsWhenClean {
@@ -143,6 +144,9 @@ func (s *soak) checkpoint(ctx context.Context, name string) (vitals, error) {
 			// client-go waits for up to a minute before it watches again, and longer with each failure in the last two.
 			log.Printf("%-29s %6d changes, 0 stale after %4.1fs, the last watch back after %4.1fs; %s",
 				name+":", s.churn.made.Load(), time.Since(began).Seconds(), max(0, now.Reopened.Sub(began).Seconds()), now)
+			if time.Since(began) > slowCheckpoint {
+				log.Printf("  the last to be stale: %s", lastStale)
+			}
 			return now, nil
 		}
 

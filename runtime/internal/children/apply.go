@@ -96,6 +96,11 @@ func (c *child) attempt(write func(live client.Object, fresh bool) (client.Objec
 		if written, err = write(live, try > 0); err == nil {
 			return written, nil
 		}
+		if class, reason := outcome.Of(err); (class == outcome.Waiting || class == outcome.Stalled) && live != nil && !c.wakes(live) {
+			c.WakeFor(c.key)
+			err = outcome.New(outcome.Failed, reason, err)
+			break
+		}
 		if stale := errors.Is(err, errStale) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || live != nil && apierrors.IsNotFound(err); !stale || try == maxAttempts-1 {
 			break
 		}
@@ -104,6 +109,11 @@ func (c *child) attempt(write func(live client.Object, fresh bool) (client.Objec
 		}
 	}
 	return nil, c.explain(err, live)
+}
+
+// wakes reports whether a change to the object is sure to wake the primary. Only then can a run do without a retry.
+func (c *child) wakes(live client.Object) bool {
+	return c.isOurs(live) && (!c.Source.Watched || c.Source.Admits(live))
 }
 
 // explain gives an error the relation's name, and keeps a Secret's content out of it.

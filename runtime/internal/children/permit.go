@@ -69,16 +69,19 @@ func (c *child) claim(live client.Object) error {
 }
 
 // primaryIsGoing also looks at the cache, which may have heard of it during the run, or with ask at the server.
-func (c *child) primaryIsGoing(ask bool) (_ bool, err error) {
+func (c *child) primaryIsGoing(ask bool) (bool, error) {
 	source := c.Controller.Primary
 	if c.Primary.GetDeletionTimestamp() != nil || !source.Watched {
 		return c.Primary.GetDeletionTimestamp() != nil, nil
 	}
 	latest := source.Get(c.Actor.Key)
 	if ask {
-		latest, err = source.Fetch(c.Context, nil, c.Actor.Key)
+		latest = object.NewMetadata(source.Kind.GVK)
+		if err := source.GetLive(c.Context, c.Actor, latest); err != nil {
+			return true, client.IgnoreNotFound(err)
+		}
 	} else if latest == nil && source.Created(c.Actor.Key) {
 		return false, nil
 	}
-	return latest == nil || latest.GetDeletionTimestamp() != nil || latest.GetUID() != c.Primary.GetUID(), err
+	return latest == nil || latest.GetDeletionTimestamp() != nil || latest.GetUID() != c.Primary.GetUID(), nil
 }

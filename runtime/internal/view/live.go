@@ -85,8 +85,8 @@ func (s *Source) fetch(ctx context.Context, by *Actor, shared bool, as object.Ty
 }
 
 // share lets one request serve all who ask at about the same time. An answer for a version that the
-// watch holds is as good as the cache. Of anything else no event may ever tell, so the request
-// has to come after whatever has led to this read.
+// watch holds is as good as the cache, until a write finds that out of date. Of anything else no event may
+// ever tell, so the request has to come after whatever has led to this read.
 func (s *Source) share(ctx context.Context, by *Actor, shared bool, q watch.Question, ask func() ([]client.Object, error)) ([]client.Object, error) {
 	if by == nil || !shared || !s.Watched {
 		return ask()
@@ -98,7 +98,7 @@ func (s *Source) share(ctx context.Context, by *Actor, shared bool, q watch.Ques
 	relistedAt := s.view.relistedAt.Load()
 	if known, sure := s.peek(nil, q.Key); known != nil && sure {
 		q.Version = known.GetResourceVersion()
-		objects, _, err := s.Share(ctx, q, relistedAt, ask)
+		objects, _, err := s.Share(ctx, q, max(relistedAt, s.lastConflict.Load()), ask)
 		return objects, err
 	}
 	if q.Key.Namespace == "" {

@@ -2,6 +2,7 @@ package view
 
 import (
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,10 +46,28 @@ type state struct {
 	at uint64
 }
 
+// doubt never changes.
 type doubt struct {
-	// by is the primary whose searches it concerns, or zero for all.
-	by client.ObjectKey
+	// of has the primaries whose reads it concerns, or the zero key for all. A failed write concerns only its
+	// writer, or an outage would have every primary ask about every one.
+	of []client.ObjectKey
 	at uint64
+}
+
+// raise returns a new doubt, which also stands for this one, if there is one.
+func (d *doubt) raise(of client.ObjectKey) *doubt {
+	raised := &doubt{at: watch.Tick()}
+	if d != nil {
+		raised.of = slices.Clip(d.of)
+	}
+	if !slices.Contains(raised.of, of) {
+		raised.of = append(raised.of, of)
+	}
+	return raised
+}
+
+func (d *doubt) concerns(by *Actor) bool {
+	return d != nil && (by == nil || slices.Contains(d.of, by.Key) || slices.Contains(d.of, client.ObjectKey{}))
 }
 
 // over returns what a read gets where the store, having reached progress, holds cached. It reports
@@ -141,11 +160,10 @@ func (e *entry) object() client.Object {
 	return e.state.obj
 }
 
-// concerns returns the terms of the entry in Source.vague. A failed write concerns only its writer,
-// or an outage would have every primary ask about every one.
+// concerns returns the terms of the entry in Source.vague.
 func (e *entry) concerns() (primaries []client.ObjectKey) {
 	if e.doubt != nil {
-		primaries = append(primaries, e.doubt.by)
+		primaries = slices.Clip(e.doubt.of)
 	}
 	if e.state.vague() && !e.state.deleted {
 		primaries = append(primaries, client.ObjectKey{})
@@ -228,7 +246,7 @@ func (e *entry) observe(ev *watch.Event) (skipped []client.ObjectKey) {
 		}
 	case st.gone && (ev.Before == nil && ev.After.GetUID() != st.uid || ev.Last().GetUID() == st.uid && object.Newer(to, st.version)):
 		// An earlier object of that name, or an update from before the deletion, unless a restore has undone that.
-		e.doubt = &doubt{at: watch.Tick()}
+		e.doubt = e.doubt.raise(client.ObjectKey{})
 	}
 	return e.catchUp(ev)
 }

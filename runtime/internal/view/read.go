@@ -62,7 +62,7 @@ func (s *Source) peek(by *Actor, key client.ObjectKey) (obj client.Object, sure 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.entries.Get(key); e != nil && e.doubt != nil {
+	if e := s.entries.Get(key); e != nil && e.doubt.concerns(by) {
 		return nil, false
 	} else if e != nil && e.state.vague() {
 		if _, applies := e.state.over(s.Lookup(key)); applies {

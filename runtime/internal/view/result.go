@@ -75,6 +75,9 @@ func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, wr
 	var waiting []func()
 	s.land(key, f, func(e *entry) (missed []client.ObjectKey) {
 		s.lastWrite.Store(watch.Tick()) // Under the lock, so that it never goes back.
+		if apierrors.IsConflict(r.refusal) || apierrors.IsNotFound(r.refusal) {
+			s.lastConflict.Store(s.lastWrite.Load())
+		}
 		if r.created || w != nil && w.conditional && r.version != w.from {
 			// The write has made this version. A store that had passed it before is from before a restore.
 			f.progress = ""
@@ -120,7 +123,7 @@ func (s *Source) discount(key client.ObjectKey, r result) result {
 func (s *Source) take(e *entry, f *flight, key, by client.ObjectKey, r result) {
 	switch old := e.state; {
 	case r.unknown:
-		e.doubt = &doubt{by, watch.Tick()}
+		e.doubt = e.doubt.raise(by)
 	case r.refusal != nil && old.belied(r):
 		// An event will tell what has happened, so only a read that comes before it has to ask.
 		e.state = &state{uid: old.uid, version: old.version, deleted: old.deleted, created: old.created, at: old.at}

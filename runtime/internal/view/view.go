@@ -150,8 +150,8 @@ type Source struct {
 	kindType object.Type
 	// served is how the manager's client reads the source's type, once that is known.
 	served atomic.Int32
-	// lastWrite is the tick at which the latest write returned.
-	lastWrite atomic.Uint64
+	// lastWrite is the tick at which the latest write returned, and lastConflict the latest that found its object changed or gone.
+	lastWrite, lastConflict atomic.Uint64
 	// size counts the entries that reads have to mind, so that they can pass the lock when there is none.
 	size atomic.Int32
 	// occupied wakes the sweep.

@@ -101,6 +101,31 @@ func TestAdoptTakesOnlyWhatHasNoController(t *testing.T) {
 	r.wantFailure("belongs to Gadget g")
 }
 
+func TestAChildIsMadeOnceWhatCouldNotBeAdoptedHasGone(t *testing.T) {
+	for name, terminating := range map[string]bool{"being deleted": true, "immutable": false} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, func(ctx *parent.Context) error { return ctx.Adopted.Sync(configMap("free", "ours")) })
+			free := &corev1.ConfigMap{ObjectMeta: r.Named("free"), Data: map[string]string{"key": "theirs"}, Immutable: new(!terminating)}
+			free.Finalizers = []string{"example.com/theirs"}
+			if r.Create(free); terminating {
+				r.Delete(free)
+			}
+			r.launch()
+			r.wantFailure("ConfigMap")
+			r.Patch(free, `{"metadata":{"finalizers":null}}`)
+			if !terminating {
+				r.Delete(free)
+			}
+			harness.Eventually(t, func() error {
+				if child := get[corev1.ConfigMap](r.Rig, "free"); child == nil || !metav1.IsControlledBy(child, r.parent) {
+					return errors.New("the child has not been made")
+				}
+				return nil
+			})
+		})
+	}
+}
+
 func TestNothingIsMadeForAPrimaryThatIsBeingDeleted(t *testing.T) {
 	running, resume := make(chan struct{}), make(chan struct{})
 	r := newRig(t, func(ctx *parent.Context) error {
