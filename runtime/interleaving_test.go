@@ -200,3 +200,17 @@ func TestAReadShowsAnOwnWriteThoughAnotherFailsWhileTheServerIsAsked(t *testing.
 		})
 	})
 }
+
+func TestADeletionWhoseEventBeatsItsResponseLeavesNothingToMakeUpFor(t *testing.T) {
+	staging{}.play(t, func(s *stage) {
+		s.editMap("unowned")
+		pass(time.Minute)
+		s.afterAnswering(callsTo(configMapKind, "delete"), func() { <-time.After(ms) })
+		s.during(func(run *kindred.Run, _ *App) {
+			replaced := metav1.ObjectMeta{Namespace: "a", Name: "unowned"}
+			s.ok(errors.Join(run.Client().Delete(run, &configMap{ObjectMeta: replaced}), run.Client().Create(run, &configMap{ObjectMeta: replaced})))
+		})
+		pass(time.Minute)
+		s.wantCount("runs", len(s.take()), 1)
+	})
+}

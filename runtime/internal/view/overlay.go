@@ -117,8 +117,14 @@ func (s *Source) change(key client.ObjectKey, edit func(*entry)) {
 		s.indexes.Update(before.object(), e.object(), func() (string, client.Object) { return object.KeyString(key), e.object() })
 		s.size.Add(e.weight() - before.weight())
 	}
-	// Once neither the overlay nor the store has the object, its return is an event like any other.
-	maps.DeleteFunc(e.ahead, func(read readAhead, _ uint64) bool { return read.absent && e.state == nil && s.Get(key) == nil })
+	// Once the store itself lacks the object, its return is an event like any other.
+	maps.DeleteFunc(e.ahead, func(read readAhead, _ uint64) bool {
+		if !read.absent {
+			return false
+		}
+		obj, applies := e.state.over(s.Lookup(key))
+		return obj == nil && !applies
+	})
 	if e.state == nil && len(e.writes) > 0 {
 		e.disownUnshown(s.Get(key))
 	}
