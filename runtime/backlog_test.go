@@ -81,6 +81,20 @@ func TestCoalescingForgetsNobody(t *testing.T) {
 	}
 }
 
+func TestObjectsThatPassTheCapTogetherWakeOthersOnce(t *testing.T) {
+	calls := 0
+	bubble(t, slowMap(&calls), doNothing, func(t *testing.T, m *modelManager) {
+		m.label("keeps-the-worker-busy", "")
+		m.take()
+		for i := range 100 {
+			m.label("moving-"+strconv.Itoa(i%5), strconv.Itoa(i))
+		}
+		if pass(time.Hour); len(m.take()) != 1 {
+			t.Error("x, to which none of them is mapped, has not run just once")
+		}
+	})
+}
+
 func TestSlowHookDelaysOnlyItsRelation(t *testing.T) {
 	bubble(t, slowMap(new(0)), doNothing, func(t *testing.T, m *modelManager) {
 		m.label("slow", "x")

@@ -235,17 +235,19 @@ func TestAnOwnObjectThatAListLackedAndARestoreBringsBackIsNoticed(t *testing.T) 
 		Selectors: func(*App) []wiring.Selector { return []wiring.Selector{{}} },
 	}
 	var found atomic.Int64
-	list := func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+	list := func(run *kindred.Run) error {
 		all, err := wiring.ManyOf[*configMap](run, "All", configMapKind).List()
 		found.Store(int64(len(all)))
-		return reconcile.Result{}, err
+		return err
 	}
-	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{selected}}, prepare: onGeneration, usual: list}.play(t, func(s *stage) {
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{selected}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		return reconcile.Result{}, list(run)
+	}}.play(t, func(s *stage) {
 		s.cutWatch("ConfigMap")
 		s.during(func(run *kindred.Run, app *App) {
 			s.ok(run.Client().Create(run, mapOwnedBy(app, "m")))
 			s.remove(configMapKind, "a", "m")
-			must(list(run, app))
+			s.ok(list(run))
 		})
 		s.forget()
 		pass(time.Minute)

@@ -47,6 +47,11 @@ func children(ctx context.Context, l *lab, count int) error {
 	if err != nil {
 		return err
 	}
+	// The API server is slower at first, and each side is measured once.
+	if _, err := d.play(ctx, job{Side: operators.Update}, createPhase); err != nil {
+		return err
+	}
+	d.wanted = nil
 	phases := slices.Concat([]phase{createPhase}, slices.Repeat([]phase{resyncPhase}, l.repeats(5, 1)), []phase{restartPhase, editPhase})
 	sides := []operators.Side{operators.Kindred, operators.PlainApply, operators.Apply, operators.Update, operators.Flux}
 	return l.inTurns(1, sides, patience, func(side operators.Side) error {

@@ -83,10 +83,16 @@ func (r *Relation) process(ctx context.Context, t task, d *delta) (retry *delta)
 // wake wakes the primaries that a delta concerns.
 func (r *Relation) wake(ctx context.Context, key client.ObjectKey, d *delta) (retry *delta) {
 	began, why := time.Now(), r.causeOf(key, d)
-	keys, failed := r.concerned(ctx, key, d)
-	r.observe(observe.Mapped, why, d, time.Since(began), keys...)
+	keys, failed := r.concerned(ctx, d)
+	var others []client.ObjectKey
+	all := keys
+	if d.overflowed() {
+		others, _ = withoutCommon(object.SortedKeys(r.withinReach(key)), keys)
+		all = slices.Concat(keys, others)
+	}
+	r.observe(observe.Mapped, why, d, time.Since(began), all...)
 
-	if len(keys) == 0 && len(failed) == 0 {
+	if len(all) == 0 && len(failed) == 0 {
 		r.observe(observe.Unrelated, why, d, 0)
 	} else if r.Shape != Watches {
 		r.passToHandle(key, d)
@@ -96,6 +102,12 @@ func (r *Relation) wake(ctx context.Context, key client.ObjectKey, d *delta) (re
 		keys = r.screen(ctx, keys, why, d)
 	}
 	r.controller.Scheduler.Wake(r.wakeup(why, d), keys...)
+	if others != nil {
+		// They may have been related to a state that was left out. No hook has seen that, so any run since the events serves.
+		w := r.wakeup(why, d)
+		w.AfterHook = false
+		r.controller.Scheduler.Wake(w, others...)
+	}
 	r.makeUpForSkipped(key, d)
 	if len(failed) == 0 {
 		return nil
@@ -115,8 +127,8 @@ func (r *Relation) wakeup(why *cause.Cause, d *delta) *schedule.Wakeup {
 	return w
 }
 
-// concerned returns the primaries to wake, and the states that the Map hook failed on.
-func (r *Relation) concerned(ctx context.Context, key client.ObjectKey, d *delta) (keys []client.ObjectKey, failed []client.Object) {
+// concerned returns the primaries of the states that are kept, and the states that the Map hook failed on.
+func (r *Relation) concerned(ctx context.Context, d *delta) (keys []client.ObjectKey, failed []client.Object) {
 	for _, state := range d.states {
 		switch found, ok := r.mapper.primaries(ctx, state); {
 		case !ok:
@@ -129,7 +141,7 @@ func (r *Relation) concerned(ctx context.Context, key client.ObjectKey, d *delta
 	}
 	switch {
 	case d.overflowed():
-		return object.SortedKeys(append(keys, r.withinReach(key)...)), failed
+		return object.SortedKeys(keys), failed
 	case len(d.states) == 1 && d.counts:
 		return keys, failed
 	case d.counts || len(failed) > 0:
