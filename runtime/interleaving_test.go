@@ -214,3 +214,43 @@ func TestADeletionWhoseEventBeatsItsResponseLeavesNothingToMakeUpFor(t *testing.
 		s.wantCount("runs", len(s.take()), 1)
 	})
 }
+
+func TestADeletionShowsThoughAnEarlierWritesResponseHasComeMeanwhile(t *testing.T) {
+	staging{}.play(t, func(s *stage) {
+		s.editMap("m")
+		pass(time.Minute)
+		s.lag(callsTo(configMapKind))
+		s.during(func(run *kindred.Run, _ *App) {
+			named := func() *configMap { return &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "m"}} }
+			s.answer(func(request call) error {
+				if request.Method == http.MethodDelete {
+					s.ok(run.Client().Patch(run, named(), client.RawPatch(types.MergePatchType, []byte(`{"data":{"other":"worker"}}`))))
+				}
+				return nil
+			})
+			s.ok(run.Client().Delete(run, named()))
+			s.wantListed(run, run.Client(), nil)
+		})
+	})
+}
+
+func TestARefusedDeletionOfACollectionHidesNothing(t *testing.T) {
+	for _, refusal := range []error{apierrors.NewNotFound(configMapKind.GroupResource(), ""), apierrors.NewForbidden(configMapKind.GroupResource(), "", errors.New("no"))} {
+		staging{}.play(t, func(s *stage) {
+			s.editMap("m")
+			pass(time.Minute)
+			s.answer(func(request call) error {
+				if request.Method == http.MethodDelete {
+					return refusal
+				}
+				return nil
+			})
+			s.during(func(run *kindred.Run, _ *App) {
+				if run.Client().DeleteAllOf(run, &configMap{}) == nil {
+					t.Error("the refusal is not reported")
+				}
+				s.wantListed(run, run.Client(), []string{"m"})
+			})
+		})
+	}
+}

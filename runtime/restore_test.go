@@ -402,3 +402,21 @@ func TestAnObjectThatARestoreBringsBackAtALaterVersionIsRead(t *testing.T) {
 		}
 	})
 }
+
+func TestARestoreNotifiesARunThatHasReadALaterVersion(t *testing.T) {
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{})}}}.play(t, func(s *stage) {
+		s.editMap("One")
+		s.editMap("One")
+		pass(time.Minute)
+		s.during(func(run *kindred.Run, _ *App) {
+			one := wiring.OneOf[*configMap](run, "One", configMapKind)
+			must(one.Get())
+			s.restore(2)
+			select {
+			case <-one.Changed():
+			case <-time.After(time.Minute):
+				t.Error("the run has not been told")
+			}
+		})
+	})
+}

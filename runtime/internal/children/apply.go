@@ -122,8 +122,8 @@ func (c *child) explain(err error, live client.Object) error {
 		return err
 	}
 	err = fmt.Errorf("relation %s: %w", c.Name, redact(err, c.desired, live))
-	// The server cannot read the object against its schema, as with two list items of one key. It says 500, but no retry helps.
-	if strings.Contains(err.Error(), "failed to create typed patch object") {
+	// For two list items of one key the server says 500, but no retry helps.
+	if text := err.Error(); strings.Contains(text, "failed to create typed patch object") && strings.Contains(text, "duplicate entries for key") {
 		return outcome.New(outcome.Stalled, c.Name+"Invalid", err)
 	}
 	return err

@@ -25,8 +25,14 @@ type Controller struct {
 	// settled has, by primary, the children that are as good as an apply can make them, although the cache
 	// cannot show that: admission has changed a field that we set, or only metadata is cached.
 	settled index.Table[client.ObjectKey, map[ref]settlement]
-	// orphaning has the primaries whose deletion spares their children.
-	orphaning index.Table[client.ObjectKey, client.Object]
+	// deleting has the primaries whose deletion the watch has shown.
+	deleting index.Table[client.ObjectKey, deletion]
+}
+
+type deletion struct {
+	uid types.UID
+	// orphans is set where it spares the children.
+	orphans bool
 }
 
 type ref struct {
@@ -44,20 +50,32 @@ type settlement struct {
 	generation int64
 }
 
-// Orphans reports whether this or an earlier state of the primary has shown a deletion that spares its children. It
-// is given every state, since the garbage collector removes the only sign of that without waiting for other finalizers.
-func (c *Controller) Orphans(primary client.Object) bool {
-	if primary.GetDeletionTimestamp() == nil {
-		return false
-	}
+// Follow is given every state of a primary that the watch shows, since the garbage collector removes the only sign of
+// an orphaning deletion without waiting for other finalizers.
+func (c *Controller) Follow(primary client.Object) {
 	key := client.ObjectKeyFromObject(primary)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if slices.Contains(primary.GetFinalizers(), metav1.FinalizerOrphanDependents) {
-		c.orphaning.Set(key, primary)
+	if primary.GetDeletionTimestamp() == nil {
+		c.deleting.Remove(key)
+		return
 	}
-	seen := c.orphaning.Get(key)
-	return seen != nil && seen.GetUID() == primary.GetUID()
+	c.deleting.Set(key, deletion{primary.GetUID(), c.deleting.Get(key) == deletion{primary.GetUID(), true} || orphans(primary)})
+}
+
+func orphans(primary client.Object) bool {
+	return slices.Contains(primary.GetFinalizers(), metav1.FinalizerOrphanDependents)
+}
+
+// spares reports whether the primary's deletion spares its children. A state that is ahead of the watch cannot tell that it does not.
+func (c *Controller) spares(primary client.Object) (spares, known bool) {
+	if orphans(primary) || !c.Primary.Watched {
+		return orphans(primary), true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	shown := c.deleting.Get(client.ObjectKeyFromObject(primary))
+	return shown.orphans, shown.uid == primary.GetUID()
 }
 
 // EndRun forgets the primary's children that have gone.
@@ -78,14 +96,14 @@ func (c *Controller) Forget(primary client.ObjectKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.settled.Remove(primary)
-	c.orphaning.Remove(primary)
+	c.deleting.Remove(primary)
 }
 
 // Len counts the rows that are remembered.
 func (c *Controller) Len() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	rows := c.orphaning.Len()
+	rows := c.deleting.Len()
 	for _, all := range c.settled.All() {
 		rows += len(all)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/marks"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/outcome"
 	"github.com/kindred-gen/kindred/runtime/internal/view"
 )
 
@@ -40,10 +41,16 @@ func (s Set) delete(obj client.Object, deserves func(client.Object) bool) error 
 	return nil
 }
 
-// Release deletes the children that the garbage collector would not. Once the primary has gone nothing would,
+// Release deletes the children that the garbage collector would not, unless the deletion orphans them. Once the primary has gone nothing would,
 // so the server is asked too: the cache may lag behind an earlier leader's writes.
 func (s Set) Release() error {
 	if !s.Marks() || s.Source.Missing() {
+		return nil
+	}
+	switch spares, known := s.Controller.spares(s.Primary); {
+	case !known:
+		return outcome.New(outcome.Waiting, "Deleting", errors.New("the watch has yet to show whether the deletion orphans the children"))
+	case spares:
 		return nil
 	}
 	cached, err := s.Owned()

@@ -79,7 +79,10 @@ func (c *child) leftovers(refusal error) (defaults []fieldpath.Path, emptied []s
 func (c *child) replace(live client.Object, refusal error) (client.Object, error) {
 	// Admission may set a field only at creation, and the replacement would then be no nearer. The server shows one only under a free name.
 	if departure := c.departure(live).Sum; c.hasMetadata(live) {
-		if twin, err := c.create(true, client.DryRunAll); err == nil && c.departure(twin).Sum == departure {
+		switch twin, err := c.create(true, client.DryRunAll); {
+		case outcome.MayPass(err):
+			return nil, err
+		case err == nil && c.departure(twin).Sum == departure:
 			c.note(live, departure)
 			return live, nil
 		}

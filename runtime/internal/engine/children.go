@@ -14,11 +14,8 @@ func (r *Run) Children(topic cause.Topic) (children.Set, error) {
 	return children.Set{Reader: reader, Controller: &r.engine.children, Client: r.client, PrimaryConfirmed: confirmed, Ensured: &r.ensured}, err
 }
 
-// ReleaseChildren implements [lifecycle.Run]. A deletion that orphans its dependents spares these too.
+// ReleaseChildren implements [lifecycle.Run].
 func (r *Run) ReleaseChildren() error {
-	if r.engine.children.Orphans(r.draft.Stored()) {
-		return nil
-	}
 	var problems []error
 	for topic := range r.engine.relations {
 		set, _ := r.Children(topic) // Only an adopted reconciler's primary has to be read.

@@ -32,7 +32,7 @@ func (e *engine) receivePrimary(ev *watch.Event, step view.Step) {
 		defer e.leave(ev)
 	} else {
 		gained = e.claim(ev, passes)
-		e.children.Orphans(ev.After)
+		e.children.Follow(ev.After)
 	}
 	// Between a run's reading of a new target and this event, changes to that target found nobody in the index.
 	blind := retargeted && !passes && (step.Involves(ev.Key) || e.Scheduler.Running(ev.Key) != nil || object.AtLeast(e.claims.get(ev.Key).ranOn, w.Cause.ResourceVersion))

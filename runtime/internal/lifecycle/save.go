@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kindred-gen/kindred/runtime/internal/outcome"
 	"github.com/kindred-gen/kindred/runtime/internal/status"
 )
 
@@ -111,7 +111,7 @@ func (d *Draft) save(finished, retry bool) (client.Object, error) {
 		return latest, nil
 	case apierrors.IsNotFound(err):
 		err = fmt.Errorf("has the CRD a status subresource, or the fake client WithStatusSubresource? %w", err)
-	case mayPass(err):
+	case outcome.MayPass(err):
 		after.unsaved = c
 	}
 	return nil, fmt.Errorf("saving the status: %w", err)
@@ -151,7 +151,7 @@ func (l *Lifecycle) persist(run Run, retry bool, current client.Object, a amendm
 	deadline, _ := ctx.Deadline()
 	for backoff := saveBackoff; ; backoff *= 2 {
 		saved, err := l.amend(ctx, run, current, a)
-		if !mayPass(err) {
+		if !outcome.MayPass(err) {
 			l.failing.Store(false)
 			return saved, err
 		}
@@ -164,13 +164,4 @@ func (l *Lifecycle) persist(run Run, retry bool, current client.Object, a amendm
 		}
 		<-time.After(backoff)
 	}
-}
-
-func mayPass(err error) bool {
-	refusal, answered := errors.AsType[*apierrors.StatusError](err)
-	if !answered {
-		return err != nil
-	}
-	code := refusal.Status().Code
-	return code/100 != 4 || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code == http.StatusUnauthorized
 }

@@ -3,8 +3,10 @@ package outcome
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -95,4 +97,14 @@ func classify(err error) (Class, string) {
 		return Failed, ReasonFailed
 	}
 	return worst, reason
+}
+
+// MayPass reports whether a request has failed for another reason than what it asked for.
+func MayPass(err error) bool {
+	refusal, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered {
+		return err != nil
+	}
+	code := refusal.Status().Code
+	return code/100 != 4 || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code == http.StatusUnauthorized
 }

@@ -91,6 +91,13 @@ func (a *Actor) HasRead(kind schema.GroupKind, relation string, key client.Objec
 	return read != "" && object.AtLeast(read, version) || found != nil && object.AtLeast(found.GetResourceVersion(), version)
 }
 
+// ForgetReads is for a restore of etcd, after which an older version is news.
+func (a *Actor) ForgetReads() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.first, a.firstVersion, a.got, a.listed = ref{}, "", nil, nil
+}
+
 // Release makes later writes count as anybody else's.
 func (a *Actor) Release() {
 	a.mu.Lock()

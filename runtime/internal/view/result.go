@@ -20,8 +20,9 @@ import (
 // result is what a response says. Its zero value is a write that has changed nothing.
 type result struct {
 	sentAt uint64
-	// response may be nil. It is still the caller's.
+	// response may be nil. It is still the caller's. With blurred, it is not fit to be read.
 	response client.Object
+	blurred  bool
 	as       object.Type
 	uid      types.UID
 	version  string
@@ -51,6 +52,9 @@ func resultOf(req Request, t object.Type, target state, err error) result {
 	obj := req.obj
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	switch refused := answered && status.Status().Code/100 == 4 && status.Status().Code != http.StatusRequestTimeout; {
+	case refused && req.selected:
+		// That of a collection says nothing of any one object.
+		return result{}
 	case req.Effect == Deletes && apierrors.IsNotFound(err) && target.uid != "":
 		return result{uid: target.uid, version: target.version, gone: true, confirmed: true}
 	case refused:
@@ -61,7 +65,7 @@ func resultOf(req Request, t object.Type, target state, err error) result {
 		gone := target.obj != nil && len(target.obj.GetFinalizers()) == 0 && !req.lingers(t.GVK.GroupKind())
 		return result{uid: target.uid, version: target.version, deletes: true, gone: gone}
 	}
-	r := result{response: obj, as: t, uid: obj.GetUID(), version: obj.GetResourceVersion(), created: req.Effect == Creates}
+	r := result{response: obj, blurred: req.blurred, as: t, uid: obj.GetUID(), version: obj.GetResourceVersion(), created: req.Effect == Creates}
 	if obj.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0) == 0 &&
 		t.GVK.GroupKind() != (schema.GroupKind{Kind: "Namespace"}) {
 		// Removing the last finalizer deletes the object, and is answered with its old version.
@@ -109,12 +113,14 @@ func (s *Source) finish(key client.ObjectKey, f *flight, w *Write, by *Actor, wr
 	}
 }
 
-// discount withdraws the guess that a deleted object has gone where the store has a later version than it rests on.
-// [entry.observe] does the same for the events that are still to come.
+// discount brings a deletion up to the latest version that is known by now, and withdraws the guess that the object
+// has gone where that rests on an earlier one. [entry.observe] does the same for the events that are still to come.
 func (s *Source) discount(key client.ObjectKey, r result) result {
-	if r.gone && !r.confirmed {
-		cached := s.Get(key)
-		r.gone = cached == nil || cached.GetUID() != r.uid || !object.Newer(cached.GetResourceVersion(), r.version)
+	if !r.deletes && !r.gone {
+		return r
+	}
+	if known := s.knownLocked(key); known.uid == r.uid && object.Newer(known.version, r.version) {
+		r.version, r.gone = known.version, r.confirmed
 	}
 	return r
 }
@@ -130,7 +136,10 @@ func (s *Source) take(e *entry, f *flight, key, by client.ObjectKey, r result) {
 	case r.refusal == nil && r.version != "":
 		st := state{uid: r.uid, version: r.version, deleted: r.deletes || r.gone, gone: r.gone, confirmed: r.confirmed, created: r.created}
 		if r.response != nil {
-			st.obj, st.hidden = s.Type.Convert(r.response, r.as, s.Client.Scheme()), s.Visibility(r.response) == watch.Hidden
+			st.hidden = s.Visibility(r.response) == watch.Hidden
+		}
+		if r.response != nil && !r.blurred {
+			st.obj = s.Type.Convert(r.response, r.as, s.Client.Scheme())
 		}
 		if e.doubt != nil && e.doubt.at < f.at && (st.obj != nil || st.confirmed) {
 			e.doubt = nil

@@ -269,7 +269,9 @@ func (c *Client) apply(ctx context.Context, req Request, config runtime.ApplyCon
 		return err
 	}
 	req.obj, req.Precondition = obj, obj.GetResourceVersion()
+	// A typed one has no managedFields, and its list items are decoded over those of the request.
 	_, isUnstructured := config.(runtime.Unstructured)
+	req.blurred = !isUnstructured
 	typed := c.tuningFor(object.Type{GVK: obj.GroupVersionKind(), Form: object.Typed})
 	req.send = func(t *tuning) error {
 		if !isUnstructured {

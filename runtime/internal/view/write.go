@@ -46,6 +46,8 @@ type Request struct {
 	final  bool
 	// selected is set where obj is as a selector has found it. A later version may not match.
 	selected bool
+	// blurred is set where obj gets no true copy of the response.
+	blurred bool
 	// send has to pass the option on.
 	send func(*tuning) error
 }

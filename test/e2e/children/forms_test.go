@@ -85,6 +85,15 @@ func TestUnstructuredChildren(t *testing.T) {
 	wantSpec("map[shape:round size:2]")
 }
 
+// A CRD that is updated after the operator wakes nobody.
+func TestAFieldThatTheSchemaLacksIsRetried(t *testing.T) {
+	r := newLeanRig(t, func(ctx *lean.Context) error {
+		return ctx.Gizmo.Sync(&unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{"name": "g"}, "spec": map[string]any{"unknown": 1}}})
+	})
+	r.launch()
+	r.wantFailure("field not declared in schema")
+}
+
 func TestAnOptionalKindThatIsMissing(t *testing.T) {
 	r := newLeanRig(t, func(ctx *lean.Context) error {
 		if ctx.Widget.Installed() || !ctx.Gizmo.Installed() {

@@ -3,8 +3,10 @@ package children
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -212,6 +214,16 @@ func TestAnImmutableFieldThatAdmissionSetsAtCreationIsLeftAlone(t *testing.T) {
 	first := get[batchv1.Job](r.Rig, "job")
 	wantEnd(t, r.start())
 	harness.Want(t, "the Job after a restart", get[batchv1.Job](r.Rig, "job").UID, first.UID)
+
+	// Of the two dry runs, the second shows what admission does.
+	var dryRuns atomic.Int32
+	setup := r.setup
+	r.setup = func(r *rig[*varied.Context]) error {
+		r.Wire.Refuse(func(req harness.Request) bool { return harness.On("jobs", "create")(req) && dryRuns.Add(1) == 2 }, http.StatusInternalServerError)
+		return setup(r)
+	}
+	harness.Want(t, "a run has failed", r.start().Err() != nil, true)
+	harness.Want(t, "the Job after a failed dry run", get[batchv1.Job](r.Rig, "job").UID, first.UID)
 	r.Wire.Forget()
 	r.edit(nil)
 	r.WantRuns(1)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -110,6 +111,28 @@ func TestAnOrphaningDeletionSparesMarkedChildren(t *testing.T) {
 		return cached.DeletionTimestamp != nil && len(cached.Finalizers) == 1
 	})
 	close(resume)
+	harness.Until(t, "the primary has gone", func() bool { return get[v1.Parent](r.Rig, "p") == nil })
+	r.wantChildren(true)
+}
+
+func TestAnOrphaningDeletionThatARunSeesBeforeTheWatchSparesMarkedChildren(t *testing.T) {
+	r := newMarkedRig(t)
+	r.start()
+	running, resume := make(chan struct{}), make(chan struct{})
+	r.edit(func(ctx *parent.Context) error {
+		close(running)
+		<-resume
+		// The response is ahead of the watch, and the error brings the next run.
+		return errors.Join(errors.New("planned"), ctx.Client().Patch(ctx, r.parent.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"late":"write"}}}`))))
+	})
+	harness.Receive(t, "the run", running)
+	release := r.Wire.HoldWatches("parents")
+	must(t, admin.Delete(t.Context(), r.parent.DeepCopy(), client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	harness.Until(t, "only our finalizer is left", func() bool { return len(get[v1.Parent](r.Rig, "p").Finalizers) == 1 })
+	r.Manager.TakeRuns()
+	close(resume)
+	harness.Until(t, "the next run has ended", func() bool { return len(r.Manager.Runs()) >= 2 })
+	release()
 	harness.Until(t, "the primary has gone", func() bool { return get[v1.Parent](r.Rig, "p") == nil })
 	r.wantChildren(true)
 }

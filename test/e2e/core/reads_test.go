@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -274,4 +275,24 @@ func TestListByAFieldIndexShowsOwnWrites(t *testing.T) {
 		want(t, "found once the field has changed", found(), 0)
 		want(t, "live reads", fmt.Sprint(r.wire.Requests(harness.On(kind.resource, "get", "list"))), "[]")
 	})
+}
+
+func TestAReadAfterATypedApplyIsAsTheServerHasIt(t *testing.T) {
+	t.Parallel()
+	r := newAppRig(t).setup().startWithApp()
+	child := childOf(r.app, "target")
+	r.create(child)
+	r.settle()
+	run := r.take()
+	defer run.finish()
+	defer r.wire.HoldWatches("deployments")()
+	added := coreapply.Container().WithName("added").WithImage("i").WithCommand("only-its-own")
+	config := appsapply.Deployment("target", r.namespace).WithSpec(appsapply.DeploymentSpec().WithTemplate(coreapply.PodTemplateSpec().WithSpec(coreapply.PodSpec().WithContainers(added))))
+	must(t, run.Client().Apply(run, config, client.FieldOwner("test")))
+
+	var read appsv1.Deployment
+	must(t, errors.Join(run.Client().Get(run, client.ObjectKeyFromObject(child), &read), admin.Get(t.Context(), client.ObjectKeyFromObject(child), child)))
+	if !equality.Semantic.DeepEqual(read.Spec, child.Spec) || len(read.ManagedFields) != len(child.ManagedFields) {
+		t.Errorf("read %v, but the server has %v", read, child)
+	}
 }
