@@ -3,9 +3,11 @@ package runtime_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -93,6 +96,48 @@ func TestObjectsThatPassTheCapTogetherWakeOthersOnce(t *testing.T) {
 			t.Error("x, to which none of them is mapped, has not run just once")
 		}
 	})
+}
+
+func TestAMapThatKeepsFailingCostsEachUpdateABoundedNumberOfCalls(t *testing.T) {
+	var calls atomic.Int64
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{{Name: "Mapped", Shape: wiring.Watches, Kinds: []wiring.Secondary[*App]{configMapWatch{
+		Kind: configMapKind,
+		Map: func(context.Context, *configMap) ([]client.ObjectKey, error) {
+			calls.Add(1)
+			return nil, errors.New("malformed")
+		},
+	}}}}}}.play(t, func(s *stage) {
+		for range 200 {
+			calls.Store(0)
+			s.editMap("heartbeat")
+			pass(ms)
+			s.wantAtMost("calls", int(calls.Load()), 20)
+		}
+	})
+}
+
+func TestWritesBehindASlowMapThatConcernNobodyGoQuiet(t *testing.T) {
+	for name, on := range map[string]func(_, _ *configMap) bool{"counted": nil, "excluded": func(_, _ *configMap) bool { return false }} {
+		staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{{Name: "Mapped", Shape: wiring.Watches, Kinds: []wiring.Secondary[*App]{configMapWatch{
+			Kind: configMapKind, On: on,
+			Map: func(context.Context, *configMap) ([]client.ObjectKey, error) {
+				<-time.After(time.Second)
+				return nil, nil
+			},
+		}}}}}, usual: func(run *kindred.Run, app *App) (_ reconcile.Result, err error) {
+			for i := 0; i < 20 && app.Name != "x"; i++ {
+				patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{"step":"%d"}}`, i))
+				err = errors.Join(err, run.Client().Patch(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "noisy"}}, patch))
+			}
+			return reconcile.Result{}, err
+		}}.play(t, func(s *stage) {
+			s.editMap("noisy")
+			pass(time.Minute)
+			s.addApps(2)
+			pass(10 * time.Minute)
+			s.wantCount("runs, with the updates "+name, len(s.take()), 2)
+		})
+	}
 }
 
 func TestSlowHookDelaysOnlyItsRelation(t *testing.T) {

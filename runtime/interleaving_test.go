@@ -254,3 +254,19 @@ func TestARefusedDeletionOfACollectionHidesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestDeletingWhatIsBeingDeletedHidesNoEarlierWrite(t *testing.T) {
+	staging{}.play(t, func(s *stage) {
+		put(s.server, configMapKind, "a", "m", func(c *configMap) { c.Finalizers = []string{"ours", "theirs"} })
+		s.remove(configMapKind, "a", "m")
+		pass(time.Minute)
+		s.lag(callsTo(configMapKind))
+		s.during(func(run *kindred.Run, _ *App) {
+			c, m := run.Client(), &configMap{}
+			s.ok(c.Get(run, inA("m"), m))
+			m.Finalizers = []string{"theirs"}
+			s.ok(errors.Join(c.Update(run, m), c.Delete(run, m), c.Get(run, inA("m"), m)))
+			s.wantCount("finalizers", len(m.Finalizers), 1)
+		})
+	})
+}

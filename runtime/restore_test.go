@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
@@ -418,5 +419,32 @@ func TestARestoreNotifiesARunThatHasReadALaterVersion(t *testing.T) {
 				t.Error("the run has not been told")
 			}
 		})
+	})
+}
+
+func TestAnEditAfterARestoreIsNotTakenForTheOwnWriteThatWasUndone(t *testing.T) {
+	var read atomic.Pointer[configMap]
+	staging{cluster: deaf, controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{refTo("One", configMapWatch{})}}, prepare: onGeneration, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		one, err := wiring.OneOf[*configMap](run, "One", configMapKind).Get()
+		read.Store(one)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}}.play(t, func(s *stage) {
+		s.editMap("One")
+		pass(time.Second)
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, _ *App) {
+			for range 20 {
+				put(s.server, secretKind, "a", "elsewhere", func(c *corev1.Secret) { c.Labels = map[string]string{"at": c.ResourceVersion} })
+			}
+			one := must(wiring.OneOf[*configMap](run, "One", configMapKind).Get())
+			one.Data["own"] = "write"
+			s.ok(run.Client().Update(run, one))
+		})
+		s.restore(21)
+		put(s.server, configMapKind, "a", "One", func(c *configMap) { c.Data["their"] = "edit" })
+		pass(20 * time.Second)
+		if got := read.Load().Data; got["their"] == "" || got["own"] != "" {
+			t.Errorf("the last run has read %v", got)
+		}
 	})
 }

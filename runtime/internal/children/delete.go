@@ -3,6 +3,7 @@ package children
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,7 +63,9 @@ func (s Set) Release() error {
 		return fmt.Errorf("relation %s: %w", s.Name, err)
 	}
 	var problems []error
-	for _, obj := range object.Sorted(append(listed, cached...)) {
+	listed = object.Sorted(listed)
+	cached = slices.DeleteFunc(cached, func(obj client.Object) bool { return object.Find(listed, client.ObjectKeyFromObject(obj)) != nil })
+	for _, obj := range append(listed, cached...) {
 		if s.isMarked(obj) {
 			problems = append(problems, s.delete(obj, s.isMarked))
 		}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -182,5 +183,15 @@ func TestAnObjectThatIsBetweenTwoValuesIsFoundOnce(t *testing.T) {
 	}
 	if got := w.matches(Selection{Selector: selector}, true); len(got) != 1 {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestIndexesOfLabelsThatNothingHasDoNotPileUp(t *testing.T) {
+	x := Objects{All: maps.All(map[string]client.Object{"p": &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"key0": "v"}}}})}
+	for i := range 10 * spareIndexes {
+		x.Candidates(Query{Selection: Selection{Selector: labels.Set{"key" + strconv.Itoa(i): "v"}.AsSelector()}})
+	}
+	if len(x.built) > spareIndexes+2 || x.Len() != 1 {
+		t.Errorf("%d indexes hold %d rows", len(x.built), x.Len())
 	}
 }

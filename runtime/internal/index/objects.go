@@ -56,6 +56,21 @@ type Objects struct {
 	All iter.Seq2[string, client.Object]
 	// built has the indexes of each label key, and under "" the others.
 	built map[string][]*built
+	// kept counts those that the last pruning has left.
+	kept int
+}
+
+// spareIndexes bounds the label keys that are indexed although no object has them, since each primary may select by one of its own.
+const spareIndexes = 1024
+
+func (x *Objects) prune() {
+	if len(x.built) < 2*x.kept+spareIndexes {
+		return
+	}
+	maps.DeleteFunc(x.built, func(_ string, group []*built) bool {
+		return !slices.ContainsFunc(group, func(b *built) bool { return b.Len() > 0 })
+	})
+	x.kept = len(x.built)
 }
 
 type built struct {
@@ -69,6 +84,7 @@ func (x *Objects) index(group string, by By) *built {
 			return b
 		}
 	}
+	x.prune()
 	b := &built{by: by}
 	for key, obj := range x.All {
 		b.Move(key, nil, by.Terms(obj))

@@ -10,8 +10,8 @@ import (
 	"github.com/kindred-gen/kindred/runtime/internal/view"
 )
 
-// maxStates is how many states of one object a queue keeps apart, so that its memory grows with
-// objects and not with events.
+// maxStates is how many states of one object a queue keeps apart, so that its memory grows with objects and not with
+// events. Those that runs write do not count: leaving one out calls for runs, which would write more.
 const maxStates = 8
 
 // delta is all that has happened to one object while it waited in a queue.
@@ -66,7 +66,7 @@ func (d *delta) absorb(newer *delta, same func(a, b client.Object) bool) {
 		*d = *newer
 		return
 	}
-	if d.tentative && newer.tentative && !newer.merged && len(d.states) >= maxStates {
+	if d.tentative && newer.tentative && !newer.merged && !newer.steps[0].Written() && len(d.states) >= maxStates {
 		d.states, d.skippedAt = d.states[:len(d.states)-1], cmp.Or(d.skippedAt, d.beganAt)
 		newer.states = newer.states[len(newer.states)-1:]
 	}

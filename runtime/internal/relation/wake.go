@@ -48,7 +48,7 @@ func (r *Relation) Receive(ev *watch.Event, step view.Step) {
 			d.remember(state, r.mapper.same)
 		}
 	}
-	if d.tentative = r.Shape == Watches && !d.counts; !d.tentative {
+	if d.tentative = r.Shape == Watches && !d.counts; !d.tentative && !step.Written() {
 		d.changes = 1
 	}
 	if r.Shape == Watches && d.counts {
@@ -112,7 +112,10 @@ func (r *Relation) wake(ctx context.Context, key client.ObjectKey, d *delta) (re
 	if len(failed) == 0 {
 		return nil
 	}
-	d.states, d.changes, d.tentative, d.counts = failed, 0, false, true
+	if d.overflowed() {
+		d.changes = 0
+	}
+	d.states, d.changes, d.tentative, d.counts = failed, max(d.changes, len(failed)), false, true
 	return d
 }
 

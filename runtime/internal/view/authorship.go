@@ -23,8 +23,8 @@ type Write struct {
 	// conditional is set where the server refuses the write unless the object is at version from, which
 	// is "" for a create. Every version after that, up to to, is then the writer's own. A write on top of
 	// another takes over its from, so a chain of any length is one record.
-	conditional bool
-	from        string
+	conditional, chained bool
+	from                 string
 	// to is "" where the write changed nothing, or its result is unknown.
 	to string
 	// final is set for a deletion with [Final] after which reads have lacked the object.
@@ -69,10 +69,17 @@ func (w *Write) finish(r result, writes []*Write) (kept []*Write, waiting []func
 	if w.to == "" {
 		continued = nil
 	} else if continued != nil {
-		w.from, w.toStatus = continued.from, w.toStatus && continued.toStatus
+		w.from, w.toStatus, w.chained = continued.from, w.toStatus && continued.toStatus, true
 	}
 	waiting, w.waiting = w.waiting, nil
 	return without(writes, func(other *Write) bool { return other == continued || other == w && w.to == "" && !w.deletes }), waiting
+}
+
+// undoneBy reports whether the event shows a version between the two ends of one write, as only a restore of etcd can.
+func (w *Write) undoneBy(ev *watch.Event) bool {
+	last := ev.Last()
+	return w.done() != 0 && w.conditional && !w.chained && last.GetUID() == w.uid &&
+		object.Newer(last.GetResourceVersion(), w.from) && object.Newer(w.to, last.GetResourceVersion())
 }
 
 // without never changes the slice, which steps share.
@@ -176,6 +183,9 @@ func (s *Step) Author(primary client.ObjectKey) (a Authorship, writtenAt uint64,
 	}
 	return a, writtenAt, nil
 }
+
+// Written reports whether the step may hold a write of any of the controller's runs.
+func (s *Step) Written() bool { return len(s.writes) > 0 }
 
 // Involves reports whether the primary has a write that the step may hold.
 func (s *Step) Involves(primary client.ObjectKey) bool {

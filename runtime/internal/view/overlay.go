@@ -77,7 +77,7 @@ func (st *state) over(cached client.Object, progress string) (obj client.Object,
 	case st == nil:
 		return cached, false
 	case st.deleted && cached != nil && cached.GetUID() == st.uid:
-		applies = st.gone || cached.GetDeletionTimestamp() == nil
+		applies = st.gone || cached.GetDeletionTimestamp() == nil || object.Newer(st.version, cached.GetResourceVersion())
 	default:
 		applies = !object.AtLeast(progress, st.version) && !object.AtLeast(object.Version(cached), st.version)
 	}
@@ -94,7 +94,7 @@ func (st *state) vague() bool { return st != nil && st.obj == nil && !st.gone }
 func (st *state) passedBy(ev *watch.Event) bool {
 	last := ev.Last()
 	if st.deleted && last.GetUID() == st.uid {
-		return ev.After == nil || !st.gone && last.GetDeletionTimestamp() != nil
+		return ev.After == nil || !st.gone && last.GetDeletionTimestamp() != nil && passes(last.GetResourceVersion(), st.version)
 	}
 	return passes(last.GetResourceVersion(), st.version)
 }
@@ -197,7 +197,13 @@ func (s *Source) OnEvent(ev *watch.Event) {
 		f.show(ev)
 	}
 	if s.entries.Get(ev.Key) != nil {
-		s.change(ev.Key, func(e *entry) { step, skipped = stepOf(ev, e.writes), e.observe(ev) })
+		s.change(ev.Key, func(e *entry) {
+			if slices.ContainsFunc(e.writes, func(w *Write) bool { return w.undoneBy(ev) }) {
+				s.view.suspect()
+				e.writes = without(e.writes, func(w *Write) bool { return w.done() != 0 })
+			}
+			step, skipped = stepOf(ev, e.writes), e.observe(ev)
+		})
 	}
 	s.mu.Unlock()
 
