@@ -1,6 +1,7 @@
 package readiness
 
 import (
+	"math/rand"
 	"testing"
 	"time"
 
@@ -47,6 +48,7 @@ func TestAnOutlineIsJudgedAsTheWholeObjectIs(t *testing.T) {
 		batchv1.SchemeGroupVersion.WithKind("Job"):        &batchv1.Job{},
 		corev1.SchemeGroupVersion.WithKind("Pod"):         &corev1.Pod{},
 	} {
+		filler.RandSource(rand.NewSource(1)) // The kinds come in no fixed order.
 		seen := map[State]bool{}
 		for range 500 {
 			filler.Fill(obj)

@@ -72,8 +72,8 @@ func newRig(t *testing.T, logic func(*parent.Context) error, tweaks ...harness.T
 	return newRigOf(t, logic, tweaks, func(r *rig[*parent.Context]) error { return parent.Setup(r.Manager, r) })
 }
 
-func newLeanRig(t *testing.T, logic func(*lean.Context) error, tweaks ...harness.Tweak) *rig[*lean.Context] {
-	return newRigOf(t, logic, tweaks, func(r *rig[*lean.Context]) error { return lean.Setup(r.Manager, r) })
+func newLeanRig(t *testing.T, logic func(*lean.Context) error) *rig[*lean.Context] {
+	return newRigOf(t, logic, nil, func(r *rig[*lean.Context]) error { return lean.Setup(r.Manager, r) })
 }
 
 func newRigOf[C any](t *testing.T, logic func(C) error, tweaks []harness.Tweak, setup func(*rig[C]) error) *rig[C] {
