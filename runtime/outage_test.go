@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
@@ -297,5 +298,31 @@ func TestFailedWritesCostOtherPrimariesReadsNothing(t *testing.T) {
 			s.wantListed(run, run.Client(), []string{"shared"})
 			s.wantCount("requests", s.sent(callsTo(configMapKind)), before)
 		})
+	})
+}
+
+func TestFilterWaitsForNoPrimaryWhoseWriteHasFailed(t *testing.T) {
+	var told atomic.Bool
+	related := refTo("One", configMapWatch{Filter: func(*App, kindred.Change[*configMap]) bool { return true }})
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, usual: func(_ *kindred.Run, app *App) (reconcile.Result, error) {
+		told.Store(told.Load() || app.Name == "y")
+		return reconcile.Result{}, nil
+	}, prepare: func(*stage) []kindred.Option {
+		return []kindred.Option{kindred.WithControllerOptions(controller.Options{MaxConcurrentReconciles: 2})}
+	}}.play(t, func(s *stage) {
+		s.editApp("y")
+		pass(time.Minute)
+		s.answer(func(c call) error {
+			if callsTo(appKind, "get")(c) {
+				<-c.Context().Done()
+			}
+			return apierrors.NewServiceUnavailable("an outage")
+		})
+		s.during(func(run *kindred.Run, app *App) { _ = run.Client().Update(run, app) })
+		told.Store(false)
+		s.editMap("One")
+		if pass(time.Second); !told.Load() {
+			t.Error("y has not run")
+		}
 	})
 }

@@ -273,3 +273,26 @@ func TestAConflictEndsASharedAnswer(t *testing.T) {
 		})
 	})
 }
+
+func TestAnExcludedStateThatARunKnewBeforeItsEventIsMapped(t *testing.T) {
+	slow := mappedBy(configMapWatch{On: valueChanged[*configMap]}, func(*configMap) { <-time.After(time.Second) })
+	staging{controller: slow}.play(t, func(s *stage) {
+		s.label("claimed", "nobody")
+		pass(time.Minute)
+		catchUp := s.lag(callsTo(configMapKind))
+		s.label("keeps-the-worker-busy", "nobody")
+		for i := range 10 {
+			s.label("claimed", strconv.Itoa(i))
+		}
+		s.during(func(run *kindred.Run, _ *App) {
+			claimed := clone(s.all("ConfigMap")[inA("claimed")].(*configMap))
+			claimed.Labels["app"] = "x"
+			s.ok(run.Client().Update(run, claimed))
+		})
+		s.label("claimed", "nobody")
+		s.forget()
+		catchUp()
+		pass(time.Minute)
+		s.wantCount("runs", len(s.take()), 1)
+	})
+}

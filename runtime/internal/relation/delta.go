@@ -33,8 +33,8 @@ type delta struct {
 	tentative bool
 	// changes counts the others. Past the cap any primary may have been related, and states has only the last.
 	changes int
-	// skippedAt is the tick since which tentative states past the cap have been left out, or zero. Only
-	// a run in progress at the time can have seen one.
+	// skippedAt is the tick since which tentative states past the cap have been left out, or zero. None
+	// was read ahead of its event, so it takes a run in progress at the time to have seen one.
 	skippedAt uint64
 
 	// vetoes is for a review.
@@ -47,6 +47,11 @@ func (d *delta) change() *delta {
 }
 
 func (d *delta) overflowed() bool { return d.changes > maxStates }
+
+func (d *delta) endsInWhatARunKnows() bool {
+	last := &d.steps[len(d.steps)-1]
+	return last.Written() || last.ReadAhead
+}
 
 // remember reports whether the state is a new one.
 func (d *delta) remember(state client.Object, same func(a, b client.Object) bool) bool {
@@ -66,7 +71,7 @@ func (d *delta) absorb(newer *delta, same func(a, b client.Object) bool) {
 		*d = *newer
 		return
 	}
-	if d.tentative && newer.tentative && !newer.merged && !newer.steps[0].Written() && len(d.states) >= maxStates {
+	if d.tentative && newer.tentative && !newer.merged && len(d.states) >= maxStates && !d.endsInWhatARunKnows() {
 		d.states, d.skippedAt = d.states[:len(d.states)-1], cmp.Or(d.skippedAt, d.beganAt)
 		newer.states = newer.states[len(newer.states)-1:]
 	}

@@ -1,7 +1,6 @@
 package relation
 
 import (
-	"context"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,12 +33,12 @@ func joinVetoes(older, newer []veto) []veto {
 //
 // Filter may judge by the primary, such as by the revision in its status, and a run's own writes
 // change that without waking it. So a veto during a run is reviewed after it.
-func (r *Relation) screen(ctx context.Context, primaries []client.ObjectKey, why *cause.Cause, d *delta) []client.ObjectKey {
+func (r *Relation) screen(primaries []client.ObjectKey, why *cause.Cause, d *delta) []client.ObjectKey {
 	var vetoed []client.ObjectKey
 	change := d.change()
 	primaries = slices.DeleteFunc(primaries, func(primary client.ObjectKey) bool {
 		run := r.controller.Scheduler.Running(primary)
-		judged, _ := r.controller.Primary.Read(ctx, nil, primary) // What cannot be read is not vetoed.
+		judged, _ := r.controller.Primary.Peek(primary) // What is not known is not vetoed.
 		if judged == nil || !r.vetoes(judged, why.Key, d) {
 			return false
 		}
@@ -77,10 +76,10 @@ func (r *Relation) reviewLater(primary, key client.ObjectKey, v veto) {
 }
 
 // review asks Filter again where the primary has changed. A run that has begun since a change makes its veto moot.
-func (r *Relation) review(ctx context.Context, primary client.ObjectKey, vetoes map[client.ObjectKey][]veto) {
+func (r *Relation) review(primary client.ObjectKey, vetoes map[client.ObjectKey][]veto) {
 	s := r.controller.Scheduler
-	obj, err := r.controller.Primary.Read(ctx, nil, primary)
-	if obj == nil && err == nil {
+	obj, sure := r.controller.Primary.Peek(primary)
+	if obj == nil && sure {
 		return
 	}
 	for key, all := range vetoes {

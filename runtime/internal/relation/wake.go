@@ -74,7 +74,7 @@ func (r *Relation) process(ctx context.Context, t task, d *delta) (retry *delta)
 	case mapChange:
 		return r.wake(ctx, t.key, d)
 	case reviewVetoes:
-		r.review(ctx, t.key, d.vetoes)
+		r.review(t.key, d.vetoes)
 	default:
 	}
 	return nil
@@ -99,7 +99,7 @@ func (r *Relation) wake(ctx context.Context, key client.ObjectKey, d *delta) (re
 	}
 	// A merged delta hides states that Filter might have let through.
 	if r.Filter != nil && !d.merged {
-		keys = r.screen(ctx, keys, why, d)
+		keys = r.screen(keys, why, d)
 	}
 	r.controller.Scheduler.Wake(r.wakeup(why, d), keys...)
 	if others != nil {

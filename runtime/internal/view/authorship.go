@@ -96,6 +96,8 @@ type Step struct {
 	At uint64
 	// Unprovable steps need a run whoever wrote them.
 	Unprovable bool
+	// ReadAhead is set where a run was told of the state before the event came.
+	ReadAhead bool
 
 	from, to              string
 	uid                   types.UID

@@ -202,7 +202,11 @@ func (s *Source) OnEvent(ev *watch.Event) {
 				s.view.suspect()
 				e.writes = without(e.writes, func(w *Write) bool { return w.done() != 0 })
 			}
-			step, skipped = stepOf(ev, e.writes), e.observe(ev)
+			step = stepOf(ev, e.writes)
+			for read := range e.ahead {
+				step.ReadAhead = step.ReadAhead || read.version == ev.Last().GetResourceVersion()
+			}
+			skipped = e.observe(ev)
 		})
 	}
 	s.mu.Unlock()

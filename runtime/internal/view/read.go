@@ -54,6 +54,9 @@ func (s *Source) ReadCached(ctx context.Context, by *Actor, key client.ObjectKey
 	return s.Read(ctx, by, key)
 }
 
+// Peek is [Source.Read] outside a run, for one who cannot wait. It reports false where the server would have to be asked.
+func (s *Source) Peek(key client.ObjectKey) (obj client.Object, sure bool) { return s.peek(nil, key) }
+
 // peek reports false where the server has to be asked.
 func (s *Source) peek(by *Actor, key client.ObjectKey) (obj client.Object, sure bool) {
 	// An entry leaves only after the store has caught up, so it is looked at first.
