@@ -140,6 +140,24 @@ func TestWritesBehindASlowMapThatConcernNobodyGoQuiet(t *testing.T) {
 	}
 }
 
+func TestWritesThatMapFailsOnGoQuiet(t *testing.T) {
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{{Name: "Mapped", Shape: wiring.Watches, Kinds: []wiring.Secondary[*App]{configMapWatch{
+		Kind: configMapKind,
+		Map:  func(context.Context, *configMap) ([]client.ObjectKey, error) { return nil, errors.New("malformed") },
+	}}}}}, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		<-time.After(ms)
+		patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{"by":%q}}`, app.Name))
+		return reconcile.Result{}, client.IgnoreNotFound(run.Client().Patch(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "noisy"}}, patch))
+	}}.play(t, func(s *stage) {
+		s.editMap("noisy")
+		s.addApps(12)
+		pass(10 * time.Second)
+		s.forget()
+		pass(10 * time.Second)
+		s.wantCount("runs", len(s.take()), 0)
+	})
+}
+
 func TestSlowHookDelaysOnlyItsRelation(t *testing.T) {
 	bubble(t, slowMap(new(0)), doNothing, func(t *testing.T, m *modelManager) {
 		m.label("slow", "x")

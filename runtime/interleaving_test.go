@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
@@ -153,10 +154,23 @@ func TestAChildThatARelistSkipsWhileTheServerIsAskedAboutItIsNoticed(t *testing.
 	})
 }
 
-func TestWritesOfWhatAFieldSelectorHidesGoQuiet(t *testing.T) {
-	hiding := func(o *cluster.Options) {
+func TestWritesOfWhatAFilterHidesGoQuiet(t *testing.T) {
+	byField := func(o *cluster.Options) {
 		o.Cache.ByObject = map[client.Object]cache.ByObject{&configMap{}: {Field: fields.OneTermNotEqualSelector("metadata.name", "hidden")}}
 	}
+	t.Run("by field", func(t *testing.T) { writeWhatIsHidden(t, byField, 0) })
+	t.Run("in a cache that does not tell of it", func(t *testing.T) {
+		writeWhatIsHidden(t, func(o *cluster.Options) {
+			byField(o)
+			o.NewCache = func(config *rest.Config, options cache.Options) (cache.Cache, error) {
+				inner, err := cache.New(config, options)
+				return struct{ cache.Cache }{inner}, err
+			}
+		}, 2)
+	})
+}
+
+func writeWhatIsHidden(t *testing.T, hiding cluster.Option, gets int) {
 	staging{cluster: hiding, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
 		if app.Spec.Edit < 2 {
 			return reconcile.Result{}, nil
@@ -176,7 +190,7 @@ func TestWritesOfWhatAFieldSelectorHidesGoQuiet(t *testing.T) {
 		s.forget()
 		pass(time.Hour)
 		s.wantCount("runs", len(s.take()), 0)
-		s.wantCount("requests", s.requests(), 0)
+		s.wantAtMost("requests", s.requests(), gets)
 		s.wantCount("rows that are left", s.observed.Rows(), 2)
 	})
 }

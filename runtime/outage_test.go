@@ -326,3 +326,35 @@ func TestFilterWaitsForNoPrimaryWhoseWriteHasFailed(t *testing.T) {
 		}
 	})
 }
+
+func TestAWriteThatARelistHasPassedMakesNoLiveListRunAgain(t *testing.T) {
+	selected := wiring.Relation[*App]{
+		Name: "All", Shape: wiring.Selects, MetadataOnly: true, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}},
+		Selectors: func(*App) []wiring.Selector { return []wiring.Selector{{}} },
+	}
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{selected}}, usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		_, err := wiring.ManyOf[*configMap](run, "All", configMapKind).List()
+		return reconcile.Result{}, err
+	}}.play(t, func(s *stage) {
+		s.editMap("m")
+		pass(time.Minute)
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, _ *App) {
+			s.ok(run.Client().Update(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "m"}}))
+			// The sweep's questions about this one fail, so it sleeps for long.
+			s.answer(func(c call) error {
+				if c.key.Name == "failing" || c.key.Name == "m" {
+					return apierrors.NewServiceUnavailable("an outage")
+				}
+				return nil
+			})
+			_ = run.Client().Update(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "failing"}})
+		})
+		pass(65 * time.Second)
+		s.remove(configMapKind, "a", "m")
+		s.forget()
+		s.relist("ConfigMap")
+		pass(5 * time.Minute)
+		s.wantAtMost("runs", len(s.take()), 2)
+	})
+}

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
@@ -446,5 +447,42 @@ func TestAnEditAfterARestoreIsNotTakenForTheOwnWriteThatWasUndone(t *testing.T) 
 		if got := read.Load().Data; got["their"] == "" || got["own"] != "" {
 			t.Errorf("the last run has read %v", got)
 		}
+	})
+}
+
+func TestAnOwnObjectThatAnotherPrimaryRelabelledAndARestoreBringsBackIsNoticed(t *testing.T) {
+	selected := wiring.Relation[*App]{
+		Name: "Selected", Shape: wiring.Selects, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}},
+		Selectors: func(app *App) []wiring.Selector {
+			return []wiring.Selector{{Labels: map[string]string{"app": app.Name}}}
+		},
+	}
+	var found atomic.Int64
+	var relabelled atomic.Bool
+	named := metav1.ObjectMeta{Namespace: "a", Name: "m", Labels: map[string]string{"app": "x"}}
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{selected}}, prepare: onGeneration, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Name == "x" {
+			all, err := wiring.ManyOf[*configMap](run, "Selected", configMapKind).List()
+			found.Store(int64(len(all)))
+			return reconcile.Result{}, err
+		} else if relabelled.Swap(true) {
+			return reconcile.Result{}, nil
+		}
+		return reconcile.Result{}, run.Client().Patch(run, &configMap{ObjectMeta: named}, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":null}}`)))
+	}}.play(t, func(s *stage) {
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, _ *App) {
+			s.ok(run.Client().Create(run, &configMap{ObjectMeta: *named.DeepCopy()}))
+		})
+		catchUp := s.lag(callsTo(appKind))
+		s.editApp("y")
+		s.editApp("x")
+		catchUp()
+		pass(time.Second)
+		s.wantCount("found before the restore", int(found.Load()), 0)
+		s.restore(2)
+		s.relist("ConfigMap")
+		pass(time.Hour)
+		s.wantCount("found after it", int(found.Load()), 1)
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kindred "github.com/kindred-gen/kindred/runtime"
@@ -292,6 +293,49 @@ func TestAnExcludedStateThatARunKnewBeforeItsEventIsMapped(t *testing.T) {
 		s.label("claimed", "nobody")
 		s.forget()
 		catchUp()
+		pass(time.Minute)
+		s.wantCount("runs", len(s.take()), 1)
+	})
+}
+
+func TestAnObjectThatMovesBetweenAPrimarysSelectorsWakesItWhateverOnSays(t *testing.T) {
+	selected := wiring.Relation[*App]{
+		Name: "Selected", Shape: wiring.Selects, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind, On: valueChanged[*configMap]}},
+		Selectors: func(*App) []wiring.Selector {
+			return []wiring.Selector{{Labels: map[string]string{"app": "red"}}, {Labels: map[string]string{"app": "blue"}}}
+		},
+	}
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{selected}}}.play(t, func(s *stage) {
+		for _, app := range []string{"red", "blue"} {
+			s.label("moving", app)
+			pass(time.Second)
+			s.wantCount("runs for "+app, len(s.take()), 1)
+		}
+	})
+}
+
+func TestAnExcludedStateThatARunReadWhileTheHandlerWasBehindWakesIt(t *testing.T) {
+	slow := mappedBy(configMapWatch{On: valueChanged[*configMap]}, func(*configMap) { <-time.After(time.Second) })
+	staging{controller: slow, prepare: func(*stage) []kindred.Option {
+		return []kindred.Option{wiring.Configure("Mapped", kindred.Predicates(predicate.NewPredicateFuncs(func(obj client.Object) bool {
+			if obj.GetName() == "holding-up-the-handler" {
+				<-time.After(10 * time.Second)
+			}
+			return true
+		})))}
+	}}.play(t, func(s *stage) {
+		s.label("claimed", "nobody")
+		pass(time.Minute)
+		s.label("holding-up-the-handler", "nobody")
+		for i := range 10 {
+			s.label("claimed", strconv.Itoa(i))
+		}
+		s.label("claimed", "x")
+		s.during(func(run *kindred.Run, _ *App) {
+			s.wantListed(run, run.Client(), []string{"claimed"}, client.MatchingLabels{"app": "x"})
+		})
+		s.label("claimed", "nobody")
+		s.forget()
 		pass(time.Minute)
 		s.wantCount("runs", len(s.take()), 1)
 	})

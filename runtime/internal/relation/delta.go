@@ -24,7 +24,7 @@ type delta struct {
 	// lost the object are woken.
 	counts bool
 	steps  []view.Step
-	// beganAt is the tick of the first event.
+	// beganAt is the tick since which the store may have shown the first event.
 	beganAt uint64
 
 	// states holds each state that may be related to different primaries.
@@ -33,6 +33,8 @@ type delta struct {
 	tentative bool
 	// changes counts the others. Past the cap any primary may have been related, and states has only the last.
 	changes int
+	// lost is set once states have been left out because Map has failed on too many.
+	lost bool
 	// skippedAt is the tick since which tentative states past the cap have been left out, or zero. None
 	// was read ahead of its event, so it takes a run in progress at the time to have seen one.
 	skippedAt uint64

@@ -150,7 +150,15 @@ type searcher interface {
 	queries(primary client.Object) ([]index.Query, error)
 }
 
-var _ = []searcher{owns{}, (*backref)(nil), (*selects)(nil), all{}}
+// lister is a mapper whose primaries may have several label selectors.
+type lister interface {
+	selections(primary client.ObjectKey) []index.Selection
+}
+
+var (
+	_ = []searcher{owns{}, (*backref)(nil), (*selects)(nil), all{}}
+	_ = []lister{(*selects)(nil), (*tracked)(nil)}
+)
 
 // New returns the relation for one of the declaration's kinds.
 func New(c *Controller, d *Declaration, kind Secondary, settings Settings, source *view.Source) *Relation {

@@ -61,6 +61,12 @@ func (s *selects) retrack(all func() []client.Object) {
 	}
 }
 
+func (s *selects) selections(primary client.ObjectKey) []index.Selection {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.selectors.Of(primary)
+}
+
 func (s *selects) rows() int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -54,13 +54,10 @@ func (t *tracked) awaits(key client.ObjectKey) bool {
 
 func (*tracked) same(a, b client.Object) bool { return maps.Equal(a.GetLabels(), b.GetLabels()) }
 
-// tellsApart reports whether one of the primary's lists holds the object in only some of the states.
-func (t *tracked) tellsApart(primary client.ObjectKey, states []client.Object) bool {
+func (t *tracked) selections(primary client.ObjectKey) []index.Selection {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return slices.ContainsFunc(t.selectors.Of(primary), func(s index.Selection) bool {
-		return slices.ContainsFunc(states, func(state client.Object) bool { return s.Matches(state) != s.Matches(states[0]) })
-	})
+	return t.selectors.Of(primary)
 }
 
 // run is called with mu held.

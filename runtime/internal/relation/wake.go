@@ -1,6 +1,7 @@
 package relation
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/kindred-gen/kindred/runtime/internal/cause"
+	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/internal/schedule"
@@ -21,7 +23,7 @@ func (r *Relation) HooksSeeAll() bool { return r.Handle != nil || r.Shape == Wat
 
 // Receive is called from the informer's callback, and only enqueues.
 func (r *Relation) Receive(ev *watch.Event, step view.Step) {
-	d := &delta{first: ev.Before, last: ev.Last(), deleted: ev.After == nil, initial: ev.Initial, resync: ev.Resync(), steps: []view.Step{step}, beganAt: step.At}
+	d := &delta{first: ev.Before, last: ev.Last(), deleted: ev.After == nil, initial: ev.Initial, resync: ev.Resync(), steps: []view.Step{step}, beganAt: cmp.Or(ev.WaitingSince, step.At)}
 	why := r.causeOf(ev.Key, d)
 	r.observe(observe.Received, why, d, 0)
 	if ev.Before != nil && !d.resync {
@@ -86,7 +88,9 @@ func (r *Relation) wake(ctx context.Context, key client.ObjectKey, d *delta) (re
 	keys, failed := r.concerned(ctx, d)
 	var others []client.ObjectKey
 	all := keys
-	if d.overflowed() {
+	// While Map fails, others are woken only once for the states that it has lost, or their runs' writes would lose more.
+	loses := len(failed) > maxStates
+	if d.overflowed() || loses && !d.lost || d.lost && len(failed) == 0 {
 		others, _ = withoutCommon(object.SortedKeys(r.withinReach(key)), keys)
 		all = slices.Concat(keys, others)
 	}
@@ -115,7 +119,10 @@ func (r *Relation) wake(ctx context.Context, key client.ObjectKey, d *delta) (re
 	if d.overflowed() {
 		d.changes = 0
 	}
-	d.states, d.changes, d.tentative, d.counts = failed, max(d.changes, len(failed)), false, true
+	if loses {
+		d.lost, failed = true, failed[len(failed)-1:]
+	}
+	d.states, d.tentative, d.counts = failed, false, true
 	return d
 }
 
@@ -156,8 +163,17 @@ func (r *Relation) concerned(ctx context.Context, d *delta) (keys []client.Objec
 		times[primary]++
 	}
 	return slices.DeleteFunc(object.SortedKeys(keys), func(primary client.ObjectKey) bool {
-		return times[primary] == len(d.states) && !r.read.tellsApart(primary, d.states)
+		return times[primary] == len(d.states) && !r.tellsApart(primary, d.states)
 	}), nil
+}
+
+// tellsApart reports whether one of the primary's lists holds the object in only some of the states. A run
+// that makes them one after another may find it in none.
+func (r *Relation) tellsApart(primary client.ObjectKey, states []client.Object) bool {
+	l, ok := r.mapper.(lister)
+	return ok && slices.ContainsFunc(l.selections(primary), func(s index.Selection) bool {
+		return slices.ContainsFunc(states, func(state client.Object) bool { return s.Matches(state) != s.Matches(states[0]) })
+	})
 }
 
 // makeUpForSkipped runs again those that ran while the object went through states that were never mapped, and

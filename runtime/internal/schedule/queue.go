@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -103,7 +104,9 @@ func (s *Scheduler) begin(e *entry) (priority int, ok bool) {
 	if !e.echo {
 		e.echoes = 0
 	}
-	e.run, e.dequeuedAt = &Run{Causes: e.causes, Known: e.standing != Unknown}, watch.Tick()
+	// The standing follows a deletion only after its wake-up.
+	deleted := slices.ContainsFunc(e.causes, func(c *cause.Cause) bool { return c.Type == cause.Deleted && c.Relation == cause.Primary })
+	e.run, e.dequeuedAt = &Run{Causes: e.causes, Known: e.standing != Unknown && !deleted}, watch.Tick()
 	e.run.Key = e.key
 	e.run.WokenAt(e.wokenAt)
 	e.settle()

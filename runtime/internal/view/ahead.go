@@ -62,9 +62,10 @@ func (r readAhead) inDoubt(cached client.Object, passed, relisted bool) bool {
 	return !held && (passed || relisted)
 }
 
-// misled holds the reads to the server's current version, which is "" for a missing object. It returns the
+// misled holds the reads to the server's object, which is empty where it is missing. It returns the
 // primaries that went by something else, and that no event will tell.
-func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, current string) (missed []client.ObjectKey) {
+func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, obj client.Object) (missed []client.ObjectKey) {
+	current := obj.GetResourceVersion()
 	// The answer says nothing of what the store has passed since the request.
 	progress, stored, vouchedAt := f.progress, object.Version(s.Get(key)), e.vouchedAt
 	for read, at := range e.ahead {
@@ -80,6 +81,8 @@ func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, current strin
 			wrong = current != "" && (undone || passed || object.AtLeast(stored, current))
 		case stored == "" && !undone && e.ahead[readAhead{by: read.by, version: current}] > 0:
 			// The primary knows how it has ended, and no event would have told it more.
+		case stored == "" && !undone && current != "" && at > s.view.relistedAt.Load() && s.Visibility(obj) == watch.Unknown:
+			// Only a relist skips a version, so with no sign of one it is a filter that keeps the object out.
 		default:
 			wrong = read.version != current && (passed || !object.AtLeast(current, read.version))
 		}
@@ -175,7 +178,9 @@ func (v *View) recordList(by *Actor, as object.Type, options *client.ListOptions
 func (s *Source) known(q index.Query) (found []client.Object) {
 	s.mu.Lock()
 	for _, key := range s.overlaid(q) {
-		found = append(found, s.entries.Get(key).object())
+		if obj, applies := s.entries.Get(key).state.over(s.Lookup(key)); applies {
+			found = append(found, obj)
+		}
 	}
 	s.mu.Unlock()
 	return append(found, s.Search(q)...)

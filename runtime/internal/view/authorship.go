@@ -3,6 +3,7 @@ package view
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +18,8 @@ type Write struct {
 	by client.ObjectKey
 	// toStatus is set for a write to the status subresource.
 	toStatus bool
+	// overtaken is set once reads show somebody else's later state. Its event then counts as anybody's.
+	overtaken atomic.Bool
 
 	// mu guards the rest. Once doneAt is set, nothing changes.
 	mu sync.Mutex
@@ -162,7 +165,7 @@ func (s *Step) share(w *Write) Authorship {
 // Where the answer depends on a write that has not returned, that is inFlight.
 func (s *Step) Author(primary client.ObjectKey) (a Authorship, writtenAt uint64, inFlight *Write) {
 	for _, w := range s.writes {
-		if w.by != primary {
+		if w.by != primary || w.overtaken.Load() {
 			continue
 		}
 		doneAt := w.done()

@@ -12,6 +12,8 @@ import (
 // flight is a request on its way. Its answer may come after the events for the versions in it.
 type flight struct {
 	at uint64
+	// write may be nil.
+	write *Write
 	// progress is the store's at the start. A list has it in byNamespace, where a namespace has an informer of its own.
 	progress    string
 	byNamespace map[string]string
@@ -29,7 +31,7 @@ func (f *flight) show(ev *watch.Event) {
 
 // depart begins a request about one object. w may be nil.
 func (s *Source) depart(key client.ObjectKey, w *Write) *flight {
-	f := &flight{at: watch.Tick()}
+	f := &flight{at: watch.Tick(), write: w}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.change(key, func(e *entry) {
@@ -105,6 +107,12 @@ func (s *Source) put(e *entry, f *flight, key client.ObjectKey, st state) {
 	}
 	st.created = st.created || old != nil && old.created && old.uid == st.uid
 	st.at, e.state = watch.Tick(), &st
+	// Reads now show something else than the writes of others, whose events may be all that a restore leaves.
+	for _, w := range e.writes {
+		if w.done() != 0 && !w.deletes && object.Newer(st.version, w.to) && (f.write == nil || f.write.by != w.by) {
+			w.overtaken.Store(true)
+		}
+	}
 	// Searches pass a tombstone by, so those who have known the object are taken to go by it.
 	for read := range e.ahead {
 		if st.gone {

@@ -145,7 +145,7 @@ func (s *Source) resolve(ctx context.Context, key client.ObjectKey) error {
 		default:
 			s.put(e, f, key, state{uid: f.known.uid, version: f.known.version, deleted: true, gone: true, confirmed: true})
 		}
-		return s.misled(e, f, key, obj.GetResourceVersion())
+		return s.misled(e, f, key, obj)
 	})
 	if answered || refused {
 		return nil

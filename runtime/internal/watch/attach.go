@@ -106,7 +106,7 @@ func (w *Watch) attach(ctx context.Context) (*attachment, error) {
 	for namespace, inner := range informersOf(informer, w.Namespaced()) {
 		s := acquire(inner)
 		a.shards[namespace], a.undo = s, append(a.undo, s.release)
-		registration, err := inner.AddEventHandler(listener{w, s, &a.detached})
+		registration, err := inner.AddEventHandler(&listener{watch: w, shard: s, detached: &a.detached})
 		if err != nil {
 			w.detach(a)
 			return nil, err

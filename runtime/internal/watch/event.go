@@ -1,10 +1,13 @@
 package watch
 
 import (
+	"cmp"
 	"maps"
 
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kindred-gen/kindred/runtime/internal/object"
 )
 
 // Event is one informer callback. Before is nil for a creation and After for a deletion.
@@ -15,6 +18,8 @@ type Event struct {
 	Initial bool
 	// Relisted is set where the event is sure to come from a relist. A deletion's last state is then unknown.
 	Relisted bool
+	// WaitingSince is the tick since which the handler has been busy with earlier events, or zero.
+	WaitingSince uint64
 }
 
 // Last is the latest known state.
@@ -55,13 +60,15 @@ type listener struct {
 	shard *shard
 	// detached is set, during a pause, once the watch has moved on.
 	detached *bool
+	// behindSince is set while the store is ahead of the events so far. The informer's calls come one at a time.
+	behindSince uint64
 }
 
-func (l listener) OnAdd(obj any, initial bool) {
+func (l *listener) OnAdd(obj any, initial bool) {
 	l.deliver(&Event{After: obj.(client.Object), Initial: initial})
 }
 
-func (l listener) OnUpdate(oldObj, newObj any) {
+func (l *listener) OnUpdate(oldObj, newObj any) {
 	ev := &Event{Before: oldObj.(client.Object), After: newObj.(client.Object)}
 	if ev.Before.GetUID() == ev.After.GetUID() {
 		// A periodic resync hands over the very same object twice.
@@ -74,7 +81,7 @@ func (l listener) OnUpdate(oldObj, newObj any) {
 	l.deliver(&Event{After: ev.After, Relisted: true})
 }
 
-func (l listener) OnDelete(obj any) {
+func (l *listener) OnDelete(obj any) {
 	tombstone, relisted := obj.(toolscache.DeletedFinalStateUnknown)
 	if relisted {
 		obj = tombstone.Obj
@@ -85,8 +92,15 @@ func (l listener) OnDelete(obj any) {
 	}
 }
 
-func (l listener) deliver(ev *Event) {
-	ev.Key = client.ObjectKeyFromObject(ev.Last())
+func (l *listener) deliver(ev *Event) {
+	ev.Key, ev.WaitingSince = client.ObjectKeyFromObject(ev.Last()), l.behindSince
+	since := cmp.Or(l.behindSince, Tick())
+	defer func() {
+		// The objects of a list are older than its version.
+		if l.behindSince = 0; !ev.Initial && !ev.Relisted && !ev.Resync() && object.Newer(l.shard.progress(ev.Key.Namespace), ev.Last().GetResourceVersion()) {
+			l.behindSince = since
+		}
+	}()
 	if l.shard.fed != nil {
 		l.shard.feed(ev)
 	}
