@@ -361,7 +361,10 @@ func TestWhatComesAndGoesBetweenARestoreAndItsRelistIsNoticed(t *testing.T) {
 			must(wiring.OneOf[*configMap](run, "One", configMapKind).Get())
 		},
 	} {
-		staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related}}, prepare: onGeneration}.play(t, func(s *stage) {
+		// A second watch of the kind, which shows none of it.
+		narrow := ownedMaps
+		narrow.Narrow = true
+		staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{related, narrow}}, prepare: onGeneration}.play(t, func(s *stage) {
 			for range 10 {
 				s.editMap("undone")
 			}

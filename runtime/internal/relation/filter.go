@@ -8,6 +8,7 @@ import (
 	"github.com/kindred-gen/kindred/runtime/internal/cause"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
+	"github.com/kindred-gen/kindred/runtime/internal/schedule"
 	"github.com/kindred-gen/kindred/runtime/internal/view"
 )
 
@@ -43,7 +44,7 @@ func (r *Relation) screen(primaries []client.ObjectKey, why *cause.Cause, d *del
 			return false
 		}
 		if vetoed = append(vetoed, primary); run != nil {
-			r.reviewLater(primary, why.Key, veto{change, judged.GetResourceVersion()})
+			r.reviewLater(run, why.Key, veto{change, judged.GetResourceVersion()})
 		}
 		return true
 	})
@@ -53,20 +54,21 @@ func (r *Relation) screen(primaries []client.ObjectKey, why *cause.Cause, d *del
 	return primaries
 }
 
-func (r *Relation) reviewLater(primary, key client.ObjectKey, v veto) {
+func (r *Relation) reviewLater(run *schedule.Run, key client.ObjectKey, v veto) {
+	primary := run.Key
 	r.vetoed.Lock()
-	waiting := r.vetoed.byPrimary.Get(primary)
+	waiting := r.vetoed.byRun.Get(run)
 	first := waiting == nil
 	if first {
 		waiting = map[client.ObjectKey][]veto{}
-		r.vetoed.byPrimary.Set(primary, waiting)
+		r.vetoed.byRun.Set(run, waiting)
 	}
 	waiting[key] = joinVetoes(waiting[key], []veto{v})
 	r.vetoed.Unlock()
 
 	submit := func() {
 		r.vetoed.Lock()
-		r.vetoed.byPrimary.Remove(primary)
+		r.vetoed.byRun.Remove(run)
 		r.vetoed.Unlock()
 		r.mapping.add(task{reviewVetoes, primary}, &delta{vetoes: waiting})
 	}

@@ -116,10 +116,10 @@ type Relation struct {
 	sums sums
 	// awaited is set once a run has asked whether its children are ready.
 	awaited atomic.Bool
-	// vetoed has the vetoes that wait for the end of a run, by primary and secondary.
+	// vetoed has the vetoes that wait for the end of a run, by run and secondary.
 	vetoed struct {
 		sync.Mutex
-		byPrimary index.Table[client.ObjectKey, map[client.ObjectKey][]veto]
+		byRun index.Table[*schedule.Run, map[client.ObjectKey][]veto]
 	}
 }
 

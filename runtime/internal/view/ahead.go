@@ -121,22 +121,24 @@ func (s *Source) recordFound(e *entry, f *flight, by *Actor, obj client.Object) 
 	case skipped:
 		return []client.ObjectKey{by.Key}
 	case shown:
-		// Only a store from before a restore lacks what it has passed, or one beside which another watch shares older answers.
-		if visibility == watch.Visible && object.Version(cached) != version && f.shown[key] == nil && s.alone() {
+		// Only a store from before a restore lacks what it has passed.
+		if visibility == watch.Visible && object.Version(cached) != version && f.shown[key] == nil && !f.secondhand {
 			e.tell(by, readAhead{version: version}, f.at)
 		}
 	}
 	return nil
 }
 
-// recordGet records, for every watch of the kind, what a read of the API server gives a run.
-func (v *View) recordGet(by *Actor, as object.Type, key client.ObjectKey, get func() (client.Object, error)) (err error) {
+// recordGet records, for every watch of the kind, what a read of the API server gives a run. sharer is the source
+// whose earlier answer it may be, or nil.
+func (v *View) recordGet(by *Actor, sharer *Source, as object.Type, key client.ObjectKey, get func() (client.Object, error)) (err error) {
 	var obj client.Object
 	sources, _ := v.sources(as.GVK.GroupKind())
 	for _, s := range sources {
 		key := s.Normalize(key)
 		f := s.depart(key, nil)
 		defer s.land(key, f, func(e *entry) []client.ObjectKey {
+			f.secondhand = sharer != nil && sharer != s
 			if obj != nil {
 				return s.recordFound(e, f, by, obj)
 			}
@@ -151,10 +153,10 @@ func (v *View) recordGet(by *Actor, as object.Type, key client.ObjectKey, get fu
 }
 
 // recordList is [View.recordGet] for a list.
-func (v *View) recordList(by *Actor, as object.Type, options *client.ListOptions, list func() ([]client.Object, error)) (objects []client.Object, err error) {
+func (v *View) recordList(by *Actor, sharer *Source, as object.Type, options *client.ListOptions, list func() ([]client.Object, error)) (objects []client.Object, err error) {
 	sources, _ := v.sources(as.GVK.GroupKind())
 	for _, s := range sources {
-		f := &flight{at: watch.Tick()}
+		f := &flight{at: watch.Tick(), secondhand: sharer != nil && sharer != s}
 		s.mu.Lock()
 		s.lists, f.byNamespace = append(s.lists, f), s.AllProgress()
 		f.progress = f.byNamespace[""]

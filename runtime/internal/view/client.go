@@ -110,7 +110,7 @@ func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, o
 	var found client.Object
 	switch {
 	case how == clientLive:
-		return c.View.recordGet(c.Actor, t, own, func() (client.Object, error) {
+		return c.View.recordGet(c.Actor, nil, t, own, func() (client.Object, error) {
 			if err := c.Client.Get(ctx, key, obj, opts...); err != nil {
 				return nil, err
 			}
@@ -120,7 +120,7 @@ func (c *Client) get(ctx context.Context, t object.Type, key client.ObjectKey, o
 	case how == clientCached && (!s.overlays(own) || c.Primary.Left(t, own)):
 		return s.Explain(c.Client.Get(ctx, key, obj, opts...), own)
 	case how == live:
-		found, err = s.fetch(ctx, c.Actor, s.alone(), t, own)
+		found, err = s.fetch(ctx, c.Actor, s.clientSharer(), t, own)
 	default:
 		found, err = s.Read(ctx, c.Actor, own)
 	}

@@ -12,6 +12,8 @@ import (
 // flight is a request on its way. Its answer may come after the events for the versions in it.
 type flight struct {
 	at uint64
+	// secondhand is set where another watch may have kept the answer, which can then be older than this one's store.
+	secondhand bool
 	// write may be nil.
 	write *Write
 	// progress is the store's at the start. A list has it in byNamespace, where a namespace has an informer of its own.

@@ -23,7 +23,7 @@ func (s *Source) FetchFresh(ctx context.Context, by *Actor, key client.ObjectKey
 			s.finish(key, f, nil, by, by.Key, r)
 		}()
 	}
-	err = s.view.recordGet(by, s.kindType, key, func() (client.Object, error) {
+	err = s.view.recordGet(by, nil, s.kindType, key, func() (client.Object, error) {
 		obj, err = s.Fetch(ctx, nil, key)
 		return obj, err
 	})
@@ -33,7 +33,7 @@ func (s *Source) FetchFresh(ctx context.Context, by *Actor, key client.ObjectKey
 // FetchMetadata lists from the API server, with a request of its own.
 func (s *Source) FetchMetadata(ctx context.Context, selection index.Selection) ([]client.Object, error) {
 	options := &client.ListOptions{Namespace: selection.Namespace, LabelSelector: selection.Selector}
-	objects, err := s.fetchList(ctx, nil, false, object.Type{GVK: s.Type.GVK, Form: object.Metadata}, options)
+	objects, err := s.fetchList(ctx, nil, nil, object.Type{GVK: s.Type.GVK, Form: object.Metadata}, options)
 	return objects, s.unlessOptional(err)
 }
 
@@ -49,13 +49,13 @@ func (s *Source) Query(options *client.ListOptions) (index.Query, bool) { return
 
 // FetchListed is [Source.FetchList] for any options that the API server takes.
 func (s *Source) FetchListed(ctx context.Context, by *Actor, options *client.ListOptions) ([]client.Object, error) {
-	objects, err := s.fetchList(ctx, by, true, s.kindType, options)
+	objects, err := s.fetchList(ctx, by, s, s.kindType, options)
 	return objects, s.unlessOptional(err)
 }
 
 // GetLive reads the run's object from the API server into obj, which may be of any form.
 func (s *Source) GetLive(ctx context.Context, by *Actor, obj client.Object) error {
-	return s.view.recordGet(by, s.kindType, by.Key, func() (client.Object, error) {
+	return s.view.recordGet(by, nil, s.kindType, by.Key, func() (client.Object, error) {
 		if err := s.Live.Get(ctx, by.Key, obj); err != nil {
 			return nil, err
 		}

@@ -73,7 +73,7 @@ func (c *Client) list(ctx context.Context, s *Source, how route, t object.Type, 
 		// As asked, so that paging works.
 		return c.listAsAsked(ctx, c.View.Live, t, list, options)
 	default:
-		objects, err = s.fetchList(ctx, c.Actor, s.alone(), t, options)
+		objects, err = s.fetchList(ctx, c.Actor, s.clientSharer(), t, options)
 	}
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (c *Client) listAsAsked(ctx context.Context, from client.Reader, t object.T
 	if _, selectable := selectionOf(options).Selector.Requirements(); !selectable {
 		return c.fill(list, t, nil, 0)
 	}
-	_, err := c.View.recordList(c.Actor, t, options, func() ([]client.Object, error) {
+	_, err := c.View.recordList(c.Actor, nil, t, options, func() ([]client.Object, error) {
 		if err := from.List(ctx, list, options); err != nil {
 			return nil, err
 		}

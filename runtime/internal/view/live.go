@@ -22,7 +22,7 @@ func (s *Source) Missing() bool { return s.Watched && !s.Installed() }
 
 // Fetch returns a whole object from the API server, or nil.
 func (s *Source) Fetch(ctx context.Context, by *Actor, key client.ObjectKey) (client.Object, error) {
-	obj, err := s.fetch(ctx, by, true, s.kindType, key)
+	obj, err := s.fetch(ctx, by, s, s.kindType, key)
 	return obj, s.unlessOptional(err)
 }
 
@@ -33,7 +33,7 @@ func (s *Source) FetchAll(ctx context.Context, by *Actor, keys []client.ObjectKe
 
 // FetchList returns the whole objects that a selection matches on the API server.
 func (s *Source) FetchList(ctx context.Context, by *Actor, selection index.Selection) ([]client.Object, error) {
-	objects, err := s.fetchList(ctx, by, true, s.kindType, &client.ListOptions{Namespace: selection.Namespace, LabelSelector: selection.Selector})
+	objects, err := s.fetchList(ctx, by, s, s.kindType, &client.ListOptions{Namespace: selection.Namespace, LabelSelector: selection.Selector})
 	return objects, s.unlessOptional(err)
 }
 
@@ -54,7 +54,7 @@ func (s *Source) confine(ctx context.Context, namespace string) (_ string, err e
 	return namespace, s.Covers(namespace)
 }
 
-func (s *Source) fetch(ctx context.Context, by *Actor, shared bool, as object.Type, key client.ObjectKey) (_ client.Object, err error) {
+func (s *Source) fetch(ctx context.Context, by *Actor, sharer *Source, as object.Type, key client.ObjectKey) (_ client.Object, err error) {
 	key = s.Normalize(key)
 	if key.Namespace, err = s.confine(ctx, key.Namespace); err != nil {
 		return nil, err
@@ -64,8 +64,8 @@ func (s *Source) fetch(ctx context.Context, by *Actor, shared bool, as object.Ty
 		return nil, nil
 	}
 	var obj client.Object
-	err = s.view.recordGet(by, as, key, func() (client.Object, error) {
-		found, err := s.share(ctx, by, shared, watch.Question{Type: as, Key: key}, func() ([]client.Object, error) {
+	err = s.view.recordGet(by, sharer, as, key, func() (client.Object, error) {
+		found, err := s.share(ctx, by, sharer, watch.Question{Type: as, Key: key}, func() ([]client.Object, error) {
 			obj, err := as.New(s.Client.Scheme())
 			if err == nil {
 				err = s.Live.Get(ctx, key, obj)
@@ -84,11 +84,11 @@ func (s *Source) fetch(ctx context.Context, by *Actor, shared bool, as object.Ty
 	return obj, err
 }
 
-// share lets one request serve all who ask at about the same time. An answer for a version that the
-// watch holds is as good as the cache, until a write finds that out of date. Of anything else no event may
-// ever tell, so the request has to come after whatever has led to this read.
-func (s *Source) share(ctx context.Context, by *Actor, shared bool, q watch.Question, ask func() ([]client.Object, error)) ([]client.Object, error) {
-	if by == nil || !shared || !s.Watched {
+// share lets one request serve all who ask at about the same time. sharer is s, or nil for a request of its own. An answer
+// for a version that the watch holds is as good as the cache, until a write finds that out of date. Of anything else no
+// event may ever tell, so the request has to come after whatever has led to this read.
+func (s *Source) share(ctx context.Context, by *Actor, sharer *Source, q watch.Question, ask func() ([]client.Object, error)) ([]client.Object, error) {
+	if by == nil || sharer == nil || !s.Watched {
 		return ask()
 	}
 	if err := s.Await(ctx); err != nil {
@@ -112,24 +112,31 @@ func (s *Source) share(ctx context.Context, by *Actor, shared bool, q watch.Ques
 	return objects, err
 }
 
-// alone reports whether no other watch has the kind. Otherwise a run may have been woken by one that is ahead of this,
-// so the answers that this one shares serve only its own relations.
+// clientSharer returns the source whose shared answers serve a run's client, or nil. Beside another watch of the kind, which
+// may be ahead and have woken the run, this one's serve only its own relations.
+func (s *Source) clientSharer() *Source {
+	if s.alone() {
+		return s
+	}
+	return nil
+}
+
 func (s *Source) alone() bool {
 	return !slices.ContainsFunc(s.view.related[s.Type.GVK.GroupKind()], func(other *Source) bool { return other != s && other.Watched })
 }
 
 // fetchList asks namespace by namespace where the cache has only some. A cluster-wide list would show
 // other tenants, if the roles allowed it at all.
-func (s *Source) fetchList(ctx context.Context, by *Actor, shared bool, as object.Type, options *client.ListOptions) (all []client.Object, err error) {
+func (s *Source) fetchList(ctx context.Context, by *Actor, sharer *Source, as object.Type, options *client.ListOptions) (all []client.Object, err error) {
 	namespaces, err := s.namespacesOf(ctx, options)
 	for _, namespace := range namespaces {
 		one := &client.ListOptions{Namespace: namespace, LabelSelector: options.LabelSelector, FieldSelector: options.FieldSelector, Limit: options.Limit}
 		ask := func() ([]client.Object, error) { return s.view.listLive(ctx, as, one) }
-		found, err := s.view.recordList(by, as, one, func() ([]client.Object, error) {
+		found, err := s.view.recordList(by, sharer, as, one, func() ([]client.Object, error) {
 			if one.FieldSelector != nil || one.Limit > 0 {
 				return ask()
 			}
-			return s.share(ctx, by, shared, watch.Question{Type: as, Key: client.ObjectKey{Namespace: namespace}, Selector: selectionOf(one).Selector.String()}, ask)
+			return s.share(ctx, by, sharer, watch.Question{Type: as, Key: client.ObjectKey{Namespace: namespace}, Selector: selectionOf(one).Selector.String()}, ask)
 		})
 		if err != nil {
 			return nil, err

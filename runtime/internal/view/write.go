@@ -63,7 +63,7 @@ func (c *Client) write(ctx context.Context, req Request) error {
 			return req.send(c.tuningFor(t))
 		case req.DryRun && req.Effect == Updates:
 			// It stores nothing, but its answer is as good as a read from the server.
-			return c.View.recordGet(c.Actor, t, client.ObjectKeyFromObject(req.obj), func() (client.Object, error) {
+			return c.View.recordGet(c.Actor, nil, t, client.ObjectKeyFromObject(req.obj), func() (client.Object, error) {
 				if err := req.send(c.tuningFor(t)); err != nil {
 					return nil, err
 				}
@@ -203,7 +203,7 @@ func (c *Client) recordExisting(ctx context.Context, obj client.Object) (exists 
 	}) {
 		return true, nil
 	}
-	err = c.View.recordGet(c.Actor, t, key, func() (client.Object, error) {
+	err = c.View.recordGet(c.Actor, nil, t, key, func() (client.Object, error) {
 		current := object.NewMetadata(t.GVK)
 		if err := c.View.Live.Get(ctx, key, current); err != nil {
 			return nil, err
