@@ -358,3 +358,64 @@ func TestAWriteThatARelistHasPassedMakesNoLiveListRunAgain(t *testing.T) {
 		s.wantAtMost("runs", len(s.take()), 2)
 	})
 }
+
+func TestAConflictOrALingeringDeletionCostsOtherPrimariesReadsNothing(t *testing.T) {
+	var listed atomic.Int64
+	staging{usual: func(run *kindred.Run, _ *App) (reconcile.Result, error) {
+		var all corev1.ConfigMapList
+		err := run.Client().List(run, &all)
+		listed.Store(int64(len(all.Items)))
+		return reconcile.Result{}, err
+	}}.play(t, func(s *stage) {
+		put(s.server, configMapKind, "a", "lingering", func(c *configMap) { c.Finalizers = []string{"theirs"} })
+		pass(time.Second)
+		s.lag(callsTo(configMapKind))
+		s.during(func(run *kindred.Run, app *App) {
+			c, child := run.Client(), mapOwnedBy(app, "child")
+			s.ok(errors.Join(c.Create(run, child), c.Delete(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "lingering"}})))
+			if s.editMap("child"); !apierrors.IsConflict(c.Update(run, child)) {
+				t.Error("there is no conflict")
+			}
+		})
+		s.forget()
+		s.editApp("y")
+		pass(time.Second)
+		s.wantCount("objects that y has listed", int(listed.Load()), 2)
+		s.wantCount("requests", s.requests("get configmaps"), 0)
+	})
+}
+
+func TestAReadOfManyObjectsStopsAskingAServerThatFails(t *testing.T) {
+	staging{}.play(t, func(s *stage) {
+		for i := range 100 {
+			s.editMap(strconv.Itoa(i))
+		}
+		pass(time.Second)
+		s.answer(failEvery(1, 1000, callsTo(configMapKind, "delete", "get")))
+		s.during(func(run *kindred.Run, _ *App) {
+			if run.Client().DeleteAllOf(run, &configMap{}, client.InNamespace("a")) == nil || run.Client().List(run, &corev1.ConfigMapList{}) == nil {
+				t.Error("no failure is reported")
+			}
+			s.wantAtMost("requests", s.sent(callsTo(configMapKind, "get")), 8)
+		})
+	})
+}
+
+func TestAWriteThatChangesComputedKeysSkipsNoBackoff(t *testing.T) {
+	computed := wiring.Relation[*App]{
+		Name: "Computed", Shape: wiring.Refers, Kinds: []wiring.Secondary[*App]{configMapWatch{Kind: configMapKind}},
+		Keys: func(app *App) []client.ObjectKey { return []client.ObjectKey{{Name: app.Annotations["attempt"]}} },
+	}
+	staging{controller: wiring.Controller[*App]{Relations: []wiring.Relation[*App]{computed}}, usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Spec.Edit == 1 {
+			return reconcile.Result{}, nil
+		}
+		<-time.After(ms)
+		app.Annotations = map[string]string{"attempt": "after-" + app.ResourceVersion}
+		return reconcile.Result{}, errors.Join(errors.New("planned"), run.Client().Update(run, app))
+	}}.play(t, func(s *stage) {
+		s.editApp("x")
+		pass(2 * time.Second)
+		s.wantAtMost("runs", len(s.take()), 10)
+	})
+}

@@ -489,3 +489,18 @@ func TestAnOwnObjectThatAnotherPrimaryRelabelledAndARestoreBringsBackIsNoticed(t
 		s.wantCount("found after it", int(found.Load()), 1)
 	})
 }
+
+func TestAPrimaryThatARestoreAndAnEditLeaveAtItsGenerationRuns(t *testing.T) {
+	staging{prepare: onGeneration}.play(t, func(s *stage) {
+		for range 5 {
+			s.editMap("undone")
+		}
+		put(s.server, appKind, "a", "x", func(app *App) { app.Spec.Team = "undone" })
+		pass(time.Second)
+		s.forget()
+		s.restore(6)
+		put(s.server, appKind, "a", "x", func(app *App) { app.Spec.Team = "new" })
+		pass(time.Minute)
+		s.wantCount("runs", len(s.take()), 1)
+	})
+}

@@ -17,7 +17,7 @@ import (
 func (e *engine) receivePrimary(ev *watch.Event, step view.Step) {
 	retargeted := false
 	for _, r := range e.watched {
-		retargeted = r.Track(ev.Key, ev.Before, ev.After) || retargeted
+		retargeted = r.Track(ev, step) || retargeted
 	}
 	w := e.wakeupFor(ev)
 	tell := func(decision observe.Decision) {
@@ -39,7 +39,7 @@ func (e *engine) receivePrimary(ev *watch.Event, step view.Step) {
 	finalizing := !e.Adopted && e.declared.Finalizer != "" && ev.After != nil && ev.After.GetDeletionTimestamp() != nil &&
 		(ev.Before == nil || ev.Deletes()) && controllerutil.ContainsFinalizer(ev.After, e.declared.Finalizer)
 	switch {
-	case passes, blind, gained, finalizing:
+	case passes, blind, gained, finalizing, ev.StepsBack():
 		// A run that creates its own primary anew has not reconciled that one.
 		step.At, step.Unprovable = watch.Tick(), retargeted || gained || !ev.Update() || ev.Deletes()
 		w.Steps = []view.Step{step}

@@ -30,7 +30,8 @@ type computed struct {
 type staleKeys struct {
 	// primary is nil once it is deleted.
 	primary client.Object
-	at      uint64
+	// steps are the events that have led to it.
+	steps []view.Step
 	// skipped holds the earlier states that were never indexed, though a run may have seen them. A nil
 	// stands for a deletion, or for those past the cap.
 	skipped []client.Object
@@ -44,16 +45,21 @@ func (c *computed) names(primary client.Object) ([]client.ObjectKey, error) {
 	return c.targets(primary.GetNamespace(), refs)
 }
 
-func (c *computed) track(key client.ObjectKey, _, after client.Object) bool {
+func (c *computed) track(ev *watch.Event, step view.Step) bool {
+	key, after := ev.Key, ev.After
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// Its own write runs it again too, since changes to a new target have found nobody so far.
+	step.At, step.Unprovable = watch.Tick(), true
+	steps := []view.Step{step}
 	var skipped []client.Object
 	if earlier, waits := c.stale.Lookup(key); waits && c.started {
+		steps = view.Join(earlier.steps, steps)
 		if skipped = slices.Concat(earlier.skipped, []client.Object{earlier.primary}); len(skipped) > maxStates {
 			skipped = []client.Object{nil}
 		}
 	}
-	c.stale.Set(key, staleKeys{after, watch.Tick(), skipped})
+	c.stale.Set(key, staleKeys{after, steps, skipped})
 	if c.started {
 		c.mapping.add(task{kind: computeKeys}, &delta{})
 	} else if after == nil {
@@ -64,7 +70,7 @@ func (c *computed) track(key client.ObjectKey, _, after client.Object) bool {
 
 func (c *computed) retrack(all func() []client.Object) {
 	for _, primary := range all() {
-		c.track(client.ObjectKeyFromObject(primary), nil, primary)
+		c.track(&watch.Event{Key: client.ObjectKeyFromObject(primary), After: primary}, view.Step{})
 	}
 }
 
@@ -140,11 +146,11 @@ func (c *computed) compute(key client.ObjectKey, stale staleKeys) {
 	case !ok || stale.primary == nil:
 	case hadFailed:
 		// Changes that were mapped in the meantime passed this primary by.
-		stale.at = watch.Tick()
+		stale.steps = []view.Step{{At: watch.Tick()}}
 		fallthrough
 	case strayed || indexed && !slices.Equal(from, to):
 		// The primary's own event may not have counted. Where it did, its run serves this too.
 		why := &cause.Cause{Relation: cause.Primary, GVK: c.controller.Primary.Kind.GVK, Key: key, Type: cause.Updated, ResourceVersion: stale.primary.GetResourceVersion()}
-		c.controller.Scheduler.Wake(&schedule.Wakeup{Cause: why, Steps: []view.Step{{At: stale.at}}, Silent: true}, key)
+		c.controller.Scheduler.Wake(&schedule.Wakeup{Cause: why, Steps: stale.steps, Silent: true}, key)
 	}
 }

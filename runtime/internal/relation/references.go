@@ -14,6 +14,8 @@ import (
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
 	"github.com/kindred-gen/kindred/runtime/internal/object"
+	"github.com/kindred-gen/kindred/runtime/internal/view"
+	"github.com/kindred-gen/kindred/runtime/internal/watch"
 )
 
 // Ref is one reference as an object spells it.
@@ -72,7 +74,8 @@ func (r *references) names(primary client.Object) ([]client.ObjectKey, error) {
 }
 
 // track extracts references again rather than keep them, to save memory.
-func (r *references) track(key client.ObjectKey, before, after client.Object) bool {
+func (r *references) track(ev *watch.Event, _ view.Step) bool {
+	key, before, after := ev.Key, ev.Before, ev.After
 	oldRefs, newRefs := extractFrom(before, r.Refs), extractFrom(after, r.Refs)
 	if slices.Equal(oldRefs, newRefs) {
 		return false

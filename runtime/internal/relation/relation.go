@@ -20,6 +20,7 @@ import (
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/internal/schedule"
 	"github.com/kindred-gen/kindred/runtime/internal/view"
+	"github.com/kindred-gen/kindred/runtime/internal/watch"
 )
 
 // Shape says how a relation ties secondaries to primaries.
@@ -134,7 +135,7 @@ type mapper interface {
 // tracker is a mapper with an index of primaries.
 type tracker interface {
 	// track follows a primary from one state to the next, and reports whether it now has other targets.
-	track(key client.ObjectKey, before, after client.Object) (retargeted bool)
+	track(*watch.Event, view.Step) (retargeted bool)
 	// retrack starts over from the primaries that all returns.
 	retrack(all func() []client.Object)
 	rows() int
@@ -190,9 +191,9 @@ func New(c *Controller, d *Declaration, kind Secondary, settings Settings, sourc
 func (r *Relation) Topic() cause.Topic { return cause.Topic{Relation: r.Name, GVK: r.Kind.GVK} }
 
 // Track follows an event of a primary, and reports whether that now names or selects other objects.
-func (r *Relation) Track(key client.ObjectKey, before, after client.Object) (retargeted bool) {
+func (r *Relation) Track(ev *watch.Event, step view.Step) (retargeted bool) {
 	t, ok := r.mapper.(tracker)
-	return ok && t.track(key, before, after)
+	return ok && t.track(ev, step)
 }
 
 // Retrack builds the index of primaries again, after a scope or an informer has changed.

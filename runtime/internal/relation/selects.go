@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/index"
+	"github.com/kindred-gen/kindred/runtime/internal/view"
+	"github.com/kindred-gen/kindred/runtime/internal/watch"
 )
 
 // Selector is one label selector as a primary spells it.
@@ -39,7 +41,8 @@ func (s *selects) primaries(_ context.Context, state client.Object) ([]client.Ob
 
 func (*selects) same(a, b client.Object) bool { return maps.Equal(a.GetLabels(), b.GetLabels()) }
 
-func (s *selects) track(key client.ObjectKey, before, after client.Object) bool {
+func (s *selects) track(ev *watch.Event, _ view.Step) bool {
+	key, before, after := ev.Key, ev.Before, ev.After
 	from, to := extractFrom(before, s.Selectors), extractFrom(after, s.Selectors)
 	if len(from) == len(to) && equality.Semantic.DeepEqual(from, to) {
 		return false

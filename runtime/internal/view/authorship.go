@@ -111,7 +111,7 @@ type Step struct {
 
 func stepOf(ev *watch.Event, writes []*Write) Step {
 	// A step back is a restore's, wherever it ends.
-	if len(writes) == 0 || ev.Resync() || stepsBack(ev) {
+	if len(writes) == 0 || ev.Resync() || ev.StepsBack() {
 		return Step{}
 	}
 	step := Step{

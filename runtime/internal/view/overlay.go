@@ -40,6 +40,10 @@ type state struct {
 	deleted, gone, confirmed bool
 	// created is set where the controller has made the object.
 	created bool
+	// disputed is set where the server has since refused a write as if the object were otherwise.
+	disputed bool
+	// of is the primary that has deleted the object or disputed the state. Where that leaves it open, only this one has to ask.
+	of client.ObjectKey
 	// hidden is set where the watch is known not to show it.
 	hidden bool
 	// at is the tick of the answer.
@@ -89,6 +93,11 @@ func (st *state) over(cached client.Object, progress string) (obj client.Object,
 
 // vague is for a state that says that the store is out of date, and not what holds instead.
 func (st *state) vague() bool { return st != nil && st.obj == nil && !st.gone }
+
+// leavesOpen reports whether a reader has to ask the server. Others than of get an event.
+func (st *state) leavesOpen(by *Actor) bool {
+	return st != nil && (st.disputed || st.vague()) && (by == nil || st.of == by.Key || st.of == client.ObjectKey{})
+}
 
 // passedBy reports whether the event has brought the store up to the state.
 func (st *state) passedBy(ev *watch.Event) bool {
@@ -171,8 +180,8 @@ func (e *entry) concerns() (primaries []client.ObjectKey) {
 	if e.doubt != nil {
 		primaries = slices.Clip(e.doubt.of)
 	}
-	if e.state.vague() && !e.state.deleted {
-		primaries = append(primaries, client.ObjectKey{})
+	if st := e.state; st != nil && (st.disputed || st.vague() && !st.deleted) {
+		primaries = append(primaries, st.of)
 	}
 	return primaries
 }
@@ -189,7 +198,7 @@ func (s *Source) states(yield func(string, client.Object) bool) {
 func (s *Source) OnEvent(ev *watch.Event) {
 	var step Step
 	var skipped []client.ObjectKey
-	if ev.Relisted || stepsBack(ev) {
+	if ev.Relisted || ev.StepsBack() {
 		s.view.suspect()
 	}
 	s.mu.Lock()
@@ -216,11 +225,6 @@ func (s *Source) OnEvent(ev *watch.Event) {
 		s.Listener.OnEvent(ev, step)
 	}
 	s.rerun(skipped)
-}
-
-// stepsBack reports whether an update leads to an older version, as after a restore of etcd.
-func stepsBack(ev *watch.Event) bool {
-	return ev.Update() && object.Newer(ev.Before.GetResourceVersion(), ev.After.GetResourceVersion())
 }
 
 // OnRestart has the sweep look at every entry, whose events may have been missed.

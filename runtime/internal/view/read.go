@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -67,7 +68,7 @@ func (s *Source) peek(by *Actor, key client.ObjectKey) (obj client.Object, sure 
 	defer s.mu.Unlock()
 	if e := s.entries.Get(key); e != nil && e.doubt.concerns(by) {
 		return nil, false
-	} else if e != nil && e.state.vague() {
+	} else if e != nil && e.state.leavesOpen(by) {
 		if _, applies := e.state.over(s.Lookup(key)); applies {
 			return nil, false
 		}
@@ -117,11 +118,13 @@ func (s *Source) ReadAll(ctx context.Context, by *Actor, keys []client.ObjectKey
 		func(key client.ObjectKey) (client.Object, error) { return s.Read(ctx, by, key) })
 }
 
-// gather keeps the order of the keys. It asks in parallel for those that quick, which may be nil, does not have.
+// gather keeps the order of the keys. It asks in parallel for those that quick, which may be nil, does not
+// have, until the server fails.
 func gather(keys []client.ObjectKey, quick func(client.ObjectKey) (client.Object, bool), ask func(client.ObjectKey) (client.Object, error)) ([]client.Object, error) {
 	objects := make([]client.Object, len(keys))
 	var problems []error
 	var group *errgroup.Group
+	var failing atomic.Bool
 	for i, key := range keys {
 		if quick != nil {
 			if obj, ok := quick(key); ok {
@@ -142,7 +145,13 @@ func gather(keys []client.ObjectKey, quick func(client.ObjectKey) (client.Object
 			group.SetLimit(maxLiveReads)
 		}
 		group.Go(func() error {
+			if failing.Load() {
+				return nil
+			}
 			objects[i], problems[i] = ask(key)
+			if class, _ := outcome.Of(problems[i]); class == outcome.Failed && outcome.MayPass(problems[i]) {
+				failing.Store(true)
+			}
 			return problems[i]
 		})
 	}

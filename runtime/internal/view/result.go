@@ -132,9 +132,16 @@ func (s *Source) take(e *entry, f *flight, key, by client.ObjectKey, r result) {
 		e.doubt = e.doubt.raise(by)
 	case r.refusal != nil && old.belied(r):
 		// An event will tell what has happened, so only a read that comes before it has to ask.
-		e.state = &state{uid: old.uid, version: old.version, deleted: old.deleted, created: old.created, at: old.at}
+		disputed := *old
+		if disputed.disputed = true; !old.vague() || old.deleted {
+			disputed.of = by
+		}
+		e.state = &disputed
 	case r.refusal == nil && r.version != "":
 		st := state{uid: r.uid, version: r.version, deleted: r.deletes || r.gone, gone: r.gone, confirmed: r.confirmed, created: r.created}
+		if st.deleted {
+			st.of = by
+		}
 		if r.response != nil {
 			st.hidden = s.Visibility(r.response) == watch.Hidden
 		}

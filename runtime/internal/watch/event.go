@@ -43,9 +43,15 @@ func (ev *Event) Deletes() bool {
 	return ev.After == nil || ev.Before != nil && ev.Before.GetDeletionTimestamp() == nil && ev.After.GetDeletionTimestamp() != nil
 }
 
-// Counts applies on=. Creation, deletion and the start of deletion always count.
+// StepsBack reports whether an update leads to an older version, as after a restore of etcd.
+func (ev *Event) StepsBack() bool {
+	return ev.Update() && object.Newer(ev.Before.GetResourceVersion(), ev.After.GetResourceVersion())
+}
+
+// Counts applies on=. Creation, deletion and the start of deletion always count. So does a step back, after
+// which one generation may stand for two specs.
 func (ev *Event) Counts(on func(before, after client.Object) bool) bool {
-	return on == nil || !ev.Update() || ev.Deletes() || on(ev.Before, ev.After)
+	return on == nil || !ev.Update() || ev.Deletes() || ev.StepsBack() || on(ev.Before, ev.After)
 }
 
 // ChangesIntent is false for an update of no more than the status or the finalizers.
