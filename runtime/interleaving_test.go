@@ -284,3 +284,26 @@ func TestDeletingWhatIsBeingDeletedHidesNoEarlierWrite(t *testing.T) {
 		})
 	})
 }
+
+func TestAnotherPrimarysDeletionTakesNoWritersReadsBack(t *testing.T) {
+	lingering := func() *configMap { return &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "m"}} }
+	staging{usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Name == "x" {
+			return reconcile.Result{}, nil
+		}
+		return reconcile.Result{}, run.Client().Delete(run, lingering())
+	}}.play(t, func(s *stage) {
+		put(s.server, configMapKind, "a", "m", func(c *configMap) { c.Finalizers = []string{"theirs"} })
+		pass(time.Second)
+		s.lag(callsTo(configMapKind))
+		s.during(func(run *kindred.Run, _ *App) { s.ok(run.Client().Delete(run, lingering())) })
+		s.editApp("y")
+		pass(ms)
+		s.during(func(run *kindred.Run, _ *App) {
+			read := lingering()
+			if s.ok(run.Client().Get(run, inA("m"), read)); read.DeletionTimestamp == nil {
+				t.Error("x does not see its own deletion")
+			}
+		})
+	})
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/kindred-gen/kindred/runtime/internal/marks"
 	"github.com/kindred-gen/kindred/runtime/internal/outcome"
 	"github.com/kindred-gen/kindred/runtime/internal/view"
+	"github.com/kindred-gen/kindred/runtime/internal/watch"
 )
 
 // maxAttempts bounds the writes of one child that find it other than it was read.
@@ -159,7 +160,7 @@ func (c *child) converged(live client.Object) bool {
 func (c *child) note(live client.Object, departure uint64) {
 	var as settlement
 	if departure != 0 || c.Source.Watched && !c.Source.Whole() {
-		as = settlement{live.GetUID(), c.sum, departure, live.GetResourceVersion(), live.GetGeneration()}
+		as = settlement{live.GetUID(), c.sum, departure, live.GetResourceVersion(), live.GetGeneration(), watch.Tick()}
 	}
 	c.settle(c.key, as)
 }
@@ -174,7 +175,9 @@ func (c *child) settledByMetadata() bool {
 	if live == nil || known.uid != live.GetUID() || known.desired != c.sum || live.GetDeletionTimestamp() != nil {
 		return false
 	}
-	return known.version == live.GetResourceVersion() || known.generation > 0 && known.generation == live.GetGeneration() && c.isOurs(live) && c.hasMetadata(live)
+	// After a restore, one generation may stand for two specs.
+	return known.version == live.GetResourceVersion() ||
+		known.generation > 0 && known.generation == live.GetGeneration() && !c.Source.RelistedSince(known.at) && c.isOurs(live) && c.hasMetadata(live)
 }
 
 func (c *child) empty() client.Object {

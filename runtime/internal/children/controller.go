@@ -45,9 +45,10 @@ type settlement struct {
 	desired uint64
 	// departure is the sum of what differed after the apply.
 	departure uint64
-	// version and generation are those at which the whole object was last found to be right.
+	// version and generation are those at which the whole object was last found to be right, and at the tick of that.
 	version    string
 	generation int64
+	at         uint64
 }
 
 // Follow is given every state of a primary that the watch shows, since the garbage collector removes the only sign of

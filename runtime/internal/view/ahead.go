@@ -81,7 +81,7 @@ func (s *Source) misled(e *entry, f *flight, key client.ObjectKey, obj client.Ob
 			wrong = current != "" && (undone || passed || object.AtLeast(stored, current))
 		case stored == "" && !undone && e.ahead[readAhead{by: read.by, version: current}] > 0:
 			// The primary knows how it has ended, and no event would have told it more.
-		case stored == "" && !undone && current != "" && at > s.view.relistedAt.Load() && s.Visibility(obj) == watch.Unknown:
+		case stored == "" && !undone && current != "" && !s.RelistedSince(at) && s.Visibility(obj) == watch.Unknown:
 			// Only a relist skips a version, so with no sign of one it is a filter that keeps the object out.
 		default:
 			wrong = read.version != current && (passed || !object.AtLeast(current, read.version))

@@ -42,8 +42,8 @@ type state struct {
 	created bool
 	// disputed is set where the server has since refused a write as if the object were otherwise.
 	disputed bool
-	// of is the primary that has deleted the object or disputed the state. Where that leaves it open, only this one has to ask.
-	of client.ObjectKey
+	// of has the primaries that have to ask where a deletion or a dispute leaves the object open: its writers. nil is for all.
+	of []client.ObjectKey
 	// hidden is set where the watch is known not to show it.
 	hidden bool
 	// at is the tick of the answer.
@@ -62,12 +62,18 @@ type doubt struct {
 func (d *doubt) raise(of client.ObjectKey) *doubt {
 	raised := &doubt{at: watch.Tick()}
 	if d != nil {
-		raised.of = slices.Clip(d.of)
+		raised.of = d.of
 	}
-	if !slices.Contains(raised.of, of) {
-		raised.of = append(raised.of, of)
-	}
+	raised.of = withKey(raised.of, of)
 	return raised
+}
+
+// withKey never changes the slice.
+func withKey(keys []client.ObjectKey, key client.ObjectKey) []client.ObjectKey {
+	if slices.Contains(keys, key) {
+		return keys
+	}
+	return with(keys, key)
 }
 
 func (d *doubt) concerns(by *Actor) bool {
@@ -94,9 +100,9 @@ func (st *state) over(cached client.Object, progress string) (obj client.Object,
 // vague is for a state that says that the store is out of date, and not what holds instead.
 func (st *state) vague() bool { return st != nil && st.obj == nil && !st.gone }
 
-// leavesOpen reports whether a reader has to ask the server. Others than of get an event.
+// leavesOpen reports whether a reader has to ask the server. The others get an event.
 func (st *state) leavesOpen(by *Actor) bool {
-	return st != nil && (st.disputed || st.vague()) && (by == nil || st.of == by.Key || st.of == client.ObjectKey{})
+	return st != nil && (st.disputed || st.vague()) && (by == nil || st.of == nil || slices.Contains(st.of, by.Key))
 }
 
 // passedBy reports whether the event has brought the store up to the state.
@@ -180,8 +186,12 @@ func (e *entry) concerns() (primaries []client.ObjectKey) {
 	if e.doubt != nil {
 		primaries = slices.Clip(e.doubt.of)
 	}
-	if st := e.state; st != nil && (st.disputed || st.vague() && !st.deleted) {
-		primaries = append(primaries, st.of)
+	switch st := e.state; {
+	case st == nil:
+	case st.of != nil && st.disputed:
+		primaries = append(primaries, st.of...)
+	case st.vague() && !st.deleted:
+		primaries = append(primaries, client.ObjectKey{})
 	}
 	return primaries
 }

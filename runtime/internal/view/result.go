@@ -134,13 +134,13 @@ func (s *Source) take(e *entry, f *flight, key, by client.ObjectKey, r result) {
 		// An event will tell what has happened, so only a read that comes before it has to ask.
 		disputed := *old
 		if disputed.disputed = true; !old.vague() || old.deleted {
-			disputed.of = by
+			disputed.of = withKey(old.of, by)
 		}
 		e.state = &disputed
 	case r.refusal == nil && r.version != "":
 		st := state{uid: r.uid, version: r.version, deleted: r.deletes || r.gone, gone: r.gone, confirmed: r.confirmed, created: r.created}
 		if st.deleted {
-			st.of = by
+			st.of = e.writers(by)
 		}
 		if r.response != nil {
 			st.hidden = s.Visibility(r.response) == watch.Hidden
@@ -153,6 +153,17 @@ func (s *Source) take(e *entry, f *flight, key, by client.ObjectKey, r result) {
 		}
 		s.put(e, f, key, st)
 	}
+}
+
+// writers returns the primary, and those whose writes or disputes the entry stands for.
+func (e *entry) writers(primary client.ObjectKey) (all []client.ObjectKey) {
+	if e.state != nil {
+		all = e.state.of
+	}
+	for _, w := range e.writes {
+		all = withKey(all, w.by)
+	}
+	return withKey(all, primary)
 }
 
 // belied reports whether a refusal shows that the state is out of date.

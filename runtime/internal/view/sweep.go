@@ -93,13 +93,13 @@ func (s *Source) judge(key client.ObjectKey, e *entry) (ask, drop bool) {
 	}
 	e.stored = cached
 	for read, at := range e.ahead {
-		ask = ask || read.inDoubt(cached, progress != e.vouchedAt && object.AtLeast(progress, read.version), at < s.view.relistedAt.Load())
+		ask = ask || read.inDoubt(cached, progress != e.vouchedAt && object.AtLeast(progress, read.version), s.RelistedSince(at))
 	}
 	if e.state == nil {
 		return ask, false
 	}
 	_, applies := e.state.over(cached, progress)
-	return ask || applies && e.state.at < s.view.relistedAt.Load(), !applies
+	return ask || applies && s.RelistedSince(e.state.at), !applies
 }
 
 // Settled reports whether the sweep has nothing to do.

@@ -93,6 +93,9 @@ func (v *View) run(s *Source) {
 // suspect has the sweep ask about every entry that is there now.
 func (v *View) suspect() { v.relistedAt.Store(watch.Tick()) }
 
+// RelistedSince reports whether there has been a sign of a relist, and so perhaps of a restore, since the tick.
+func (s *Source) RelistedSince(tick uint64) bool { return tick < s.view.relistedAt.Load() }
+
 // suspectSince is for something from that tick that has turned out wrong. Where a suspicion has led to the
 // finding, a new one would only lead to the next.
 func (v *View) suspectSince(tick uint64) {

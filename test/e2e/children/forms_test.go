@@ -56,6 +56,18 @@ func TestMetadataOnlyChildren(t *testing.T) {
 	r.wantRequests("get secrets", "get statefulsets")
 }
 
+// A relist may stand for a restore, after which a generation can come a second time.
+func TestAMetadataOnlyChildsGenerationProvesNothingAcrossARelist(t *testing.T) {
+	r := newLeanRig(t, func(ctx *lean.Context) error { return ctx.StatefulSet.Sync(statefulSet("db")) })
+	r.start()
+	r.Wire.Relist(t, "statefulsets")
+	r.Settle()
+	r.Wire.Forget()
+	r.PatchStatus(get[appsv1.StatefulSet](r.Rig, "db"), `{"replicas":1}`)
+	r.WantRuns(1)
+	r.wantRequests("get statefulsets")
+}
+
 func TestUnstructuredChildren(t *testing.T) {
 	sync := func(spec map[string]any) func(*lean.Context) error {
 		return func(ctx *lean.Context) error {
