@@ -58,13 +58,16 @@ func TestMetadataOnlyChildren(t *testing.T) {
 
 // A relist may stand for a restore, after which a generation can come a second time.
 func TestAMetadataOnlyChildsGenerationProvesNothingAcrossARelist(t *testing.T) {
-	r := newLeanRig(t, func(ctx *lean.Context) error { return ctx.StatefulSet.Sync(statefulSet("db")) })
+	unchanged := statefulSet("db")
+	unchanged.Name = "sign-of-the-relist"
+	r := newLeanRig(t, func(ctx *lean.Context) error { return ctx.StatefulSet.Sync(statefulSet("db"), unchanged) })
 	r.start()
-	r.Wire.Relist(t, "statefulsets")
-	r.Settle()
 	r.Wire.Forget()
+	r.Wire.Relist(t, "statefulsets")
 	r.PatchStatus(get[appsv1.StatefulSet](r.Rig, "db"), `{"replicas":1}`)
-	r.WantRuns(1)
+	r.Settle()
+	r.edit(nil)
+	r.Settle()
 	r.wantRequests("get statefulsets")
 }
 
