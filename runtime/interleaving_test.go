@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -305,5 +306,26 @@ func TestAnotherPrimarysDeletionTakesNoWritersReadsBack(t *testing.T) {
 				t.Error("x does not see its own deletion")
 			}
 		})
+	})
+}
+
+func TestAnotherPrimarysDeletionHidesNoWriteOfAKindThatIsNotRelated(t *testing.T) {
+	lingering := func() *corev1.Secret {
+		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "s", Finalizers: []string{"theirs"}}}
+	}
+	staging{usual: func(run *kindred.Run, app *App) (reconcile.Result, error) {
+		if app.Name == "x" {
+			return reconcile.Result{}, nil
+		}
+		return reconcile.Result{}, run.Client().Delete(run, lingering())
+	}}.play(t, func(s *stage) {
+		s.during(func(run *kindred.Run, _ *App) {
+			s.ok(client.IgnoreNotFound(run.Client().Get(run, inA("s"), lingering())))
+			s.lag(callsTo(secretKind))
+			s.ok(run.Client().Create(run, lingering()))
+		})
+		s.editApp("y")
+		pass(ms)
+		s.during(func(run *kindred.Run, _ *App) { s.ok(run.Client().Get(run, inA("s"), lingering())) })
 	})
 }

@@ -504,3 +504,19 @@ func TestAPrimaryThatARestoreAndAnEditLeaveAtItsGenerationRuns(t *testing.T) {
 		s.wantCount("runs", len(s.take()), 1)
 	})
 }
+
+func TestALingeringDeletionThatARestoreUndoesWakesItsDeleter(t *testing.T) {
+	staging{prepare: onGeneration}.play(t, func(s *stage) {
+		put(s.server, configMapKind, "a", "m", func(c *configMap) { c.Finalizers = []string{"theirs"} })
+		pass(time.Minute)
+		s.cutWatch("ConfigMap")
+		s.during(func(run *kindred.Run, _ *App) {
+			s.ok(run.Client().Delete(run, &configMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "m"}}))
+		})
+		s.forget()
+		s.restore(1)
+		s.relist("ConfigMap")
+		pass(time.Hour)
+		s.wantCount("runs", len(s.take()), 1)
+	})
+}

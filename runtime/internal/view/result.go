@@ -139,7 +139,8 @@ func (s *Source) take(e *entry, f *flight, key, by client.ObjectKey, r result) {
 		e.state = &disputed
 	case r.refusal == nil && r.version != "":
 		st := state{uid: r.uid, version: r.version, deleted: r.deletes || r.gone, gone: r.gone, confirmed: r.confirmed, created: r.created}
-		if st.deleted {
+		// Of a kind that is not related, the other writers are not known.
+		if st.deleted && s.Listener != nil {
 			st.of = e.writers(by)
 		}
 		if r.response != nil {

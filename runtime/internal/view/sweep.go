@@ -134,8 +134,12 @@ func (s *Source) resolve(ctx context.Context, key client.ObjectKey) error {
 		if e.doubt != nil && e.doubt.at < f.at {
 			e.doubt = nil
 		}
-		switch {
+		var undone []client.ObjectKey
+		switch old := e.state; {
 		case err == nil:
+			if old != nil && old.deleted && old.at < f.at && s.RelistedSince(old.at) && old.uid == obj.GetUID() && obj.GetDeletionTimestamp() == nil {
+				undone = old.of
+			}
 			obj.GetObjectKind().SetGroupVersionKind(s.Type.GVK)
 			s.put(e, f, key, state{obj: obj, uid: obj.GetUID(), version: obj.GetResourceVersion(), hidden: s.Visibility(obj) == watch.Hidden})
 		case refused || f.known.uid == "":
@@ -145,7 +149,7 @@ func (s *Source) resolve(ctx context.Context, key client.ObjectKey) error {
 		default:
 			s.put(e, f, key, state{uid: f.known.uid, version: f.known.version, deleted: true, gone: true, confirmed: true})
 		}
-		return s.misled(e, f, key, obj)
+		return append(s.misled(e, f, key, obj), undone...)
 	})
 	if answered || refused {
 		return nil
