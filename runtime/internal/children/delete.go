@@ -42,8 +42,8 @@ func (s Set) delete(obj client.Object, deserves func(client.Object) bool) error 
 	return nil
 }
 
-// Release deletes the children that the garbage collector would not, unless the deletion orphans them. Once the primary has gone nothing would,
-// so the server is asked too: the cache may lag behind an earlier leader's writes.
+// Release deletes the children that the garbage collector would not, unless the deletion orphans them. Once the primary
+// has gone nothing would, so the server is asked too: the cache may lag behind an earlier leader's writes.
 func (s Set) Release() error {
 	if !s.Marks() || s.Source.Missing() {
 		return nil

@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kindred-gen/kindred/runtime/internal/cause"
-	"github.com/kindred-gen/kindred/runtime/internal/object"
 	"github.com/kindred-gen/kindred/runtime/internal/observe"
 	"github.com/kindred-gen/kindred/runtime/internal/view"
 	"github.com/kindred-gen/kindred/runtime/internal/watch"
@@ -73,7 +72,8 @@ func (s *Scheduler) decide(e *entry, w *Wakeup, tick uint64, now time.Duration) 
 	e.causes, e.wokenAt = e.causes.With(w.Cause), max(e.wokenAt, tick)
 	if e.run != nil {
 		e.run.Record(w.Cause)
-		if e.run.WokenAt(tick); w.After != nil && object.Newer(object.Version(w.Before), w.After.GetResourceVersion()) {
+		e.run.WokenAt(tick)
+		if change := (watch.Event{Before: w.Before, After: w.After}); change.StepsBack() {
 			e.run.ForgetReads()
 		}
 	}
